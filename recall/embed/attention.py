@@ -1,0 +1,81 @@
+"""Attention of some rows against a cache of slots, for both towers."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from recall.embed.kernels import Kernels
+from recall.embed.plan import Mask
+
+# (layer, queries, keys, values) -> attended. Inputs are [rows, heads, head_dim]; the result joins the heads.
+Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+
+
+def rotation(angles: Tensor) -> Tensor:
+    """[rows, head_dim / 2] angles as the [rows, 2, head_dim / 2] cosines and sines that `rotate` takes."""
+    return torch.stack([angles.cos(), angles.sin()], dim=1)
+
+
+def rotate(heads: Tensor, rotations: Tensor) -> Tensor:
+    """Rotary position embedding of [rows, heads, head_dim], computed in fp32."""
+    cos, sin = rotations.chunk(2, dim=1)
+    first, second = heads.chunk(2, dim=-1)
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], dim=-1).to(heads.dtype)
+
+
+class SlotCache:
+    """One tower's keys and values for a sequence whose slots come and go.
+
+    A key carries its position, so its place in memory is free. The slots in use sit together in the
+    first seats, and every layer attends over a plain slice with nothing to gather.
+    """
+
+    def __init__(self, kernels: Kernels, layers: int, heads: int, slots: int, head_dim: int) -> None:
+        self._kernels = kernels
+        shape = (layers, 2, heads, slots, head_dim)
+        self._memory = torch.empty(shape, dtype=kernels.dtype, device=kernels.device)
+        self._slot_in_seat = np.empty(0, np.int64)
+
+    def open(self, computed: Mask, present: Mask, causal_group: int | None = None) -> Attend:
+        """Starts a pass in which the `computed` slots, in order, attend over the `present` ones.
+
+        `causal_group` makes the pass causal, and gives the number of query heads per key head.
+        """
+        self._reseat(present)
+        seat_of_slot = np.empty(len(present), np.int64)
+        seat_of_slot[self._slot_in_seat] = np.arange(len(self._slot_in_seat))
+        seats = torch.from_numpy(seat_of_slot[computed]).to(self._kernels.device)
+        seated = self._memory[:, :, :, : len(self._slot_in_seat)]
+        mask = None
+        if causal_group:
+            in_future = self._slot_in_seat > np.flatnonzero(computed).repeat(causal_group)[:, None]
+            mask = self._kernels.place(torch.where(torch.from_numpy(in_future), -torch.inf, 0.0))
+
+        def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+            """Stores every row's key and value. The queries may be those of the last rows alone."""
+            all_keys, all_values = seated[layer]
+            all_keys.index_copy_(1, seats, keys.transpose(0, 1))
+            all_values.index_copy_(1, seats, values.transpose(0, 1))
+            # Query heads that share a key head become extra rows, so keys are never repeated.
+            rows, (key_heads, _, head_dim) = len(queries), all_keys.shape
+            folded = queries.reshape(rows, key_heads, -1, head_dim).transpose(0, 1).flatten(1, 2)
+            last_rows_mask = None if mask is None else mask[-folded.shape[1] :]
+            attended = self._kernels.attend(folded, all_keys, all_values, last_rows_mask)
+            return attended.unflatten(1, (rows, -1)).transpose(0, 1).flatten(1)
+
+        return attend
+
+    def _reseat(self, present: Mask) -> None:
+        """Fills the seats that were given up: with slots stranded past the new end, then with newcomers."""
+        before, count = self._slot_in_seat, int(present.sum())
+        staying = np.flatnonzero(present[before])
+        settled, stranded = staying[staying < count], staying[staying >= count]
+        free = np.setdiff1d(np.arange(count), settled)
+        self._memory[:, :, :, free[: len(stranded)]] = self._memory[:, :, :, stranded]
+
+        self._slot_in_seat = np.empty(count, np.int64)
+        self._slot_in_seat[settled] = before[settled]
+        newcomers = np.setdiff1d(np.flatnonzero(present), before)
+        self._slot_in_seat[free] = np.concatenate([before[stranded], newcomers])

@@ -1,0 +1,108 @@
+"""Decides which blocks of a frame the model sees, and which of those it must compute again."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recall.embed.image import Blocks
+
+TOLERANCE = 8  # grey levels within which two pixels count as the same
+TILE = 3  # blocks a side; each flat region keeps one block per tile
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Method:
+    """The steps of the streaming method, each with its switch."""
+
+    prune: bool = True
+    reuse_vision: bool = True
+    reuse_language: Literal["approximate", "prefix", "off"] = "approximate"
+    skip: bool = True
+    refresh_every: int | None = 10
+    refresh_above: float = 0.9
+
+
+EXACT = Method(prune=False, reuse_vision=False, reuse_language="off", skip=False)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One frame's work. The masks run over the grid's blocks in reading order."""
+
+    kind: Literal["refresh", "update", "skip"]
+    kept: Mask
+    vision: Mask
+    language: Mask
+
+
+class Planner:
+    """Plans the frames of one stream, on the promise that each plan is carried out."""
+
+    def __init__(self, method: Method, first: Blocks) -> None:
+        self._method = method
+        self._as_computed = np.zeros_like(first)
+        self._kept = np.zeros(first.shape[0] * first.shape[1], bool)
+        self._updates = 0
+
+    def plan(self, blocks: Blocks) -> Plan:
+        method = self._method
+        kept = prune(blocks).ravel() if method.prune else np.ones_like(self._kept)
+        # Compared with the pixels last computed, not the last frame's, so that a slow fade adds up.
+        changed = kept & ~(self._kept & _alike(blocks, self._as_computed).ravel())
+        disturbed = changed | (self._kept & ~kept)
+        if method.skip and not disturbed.any():
+            return Plan("skip", kept, changed, changed)
+
+        refresh = (
+            not method.reuse_vision
+            or not self._kept.any()
+            or self._updates + 1 == method.refresh_every
+            or changed.sum() > method.refresh_above * kept.sum()
+        )
+        vision = kept if refresh else changed
+        if refresh or method.reuse_language == "off":
+            language = kept
+        elif method.reuse_language == "prefix":
+            language = kept & np.logical_or.accumulate(disturbed)
+        else:
+            language = changed
+
+        computed = vision.reshape(blocks.shape[:2])
+        self._as_computed[computed] = blocks[computed]
+        self._kept = kept
+        self._updates = 0 if refresh else self._updates + 1
+        return Plan("refresh" if refresh else "update", kept, vision, language)
+
+
+def prune(blocks: Blocks) -> Mask:
+    """The blocks to keep, as a grid: all that repeat no neighbour, and a few that hold the layout."""
+    like_left = np.zeros(blocks.shape[:2], bool)
+    like_above = np.zeros(blocks.shape[:2], bool)
+    like_left[:, 1:] = _alike(blocks[:, 1:], blocks[:, :-1])
+    like_above[1:] = _alike(blocks[1:], blocks[:-1])
+    flat = like_left | like_above
+
+    # A region is the flat blocks of one tile that are joined by likeness.
+    joins_left = like_left & np.roll(flat, 1, axis=1)
+    joins_above = like_above & np.roll(flat, 1, axis=0)
+    joins_left[:, ::TILE] = joins_above[::TILE] = False
+    number = np.arange(flat.size).reshape(flat.shape)
+    later = np.concatenate([number[joins_left], number[joins_above]])
+    earlier = np.concatenate([number[joins_left] - 1, number[joins_above] - flat.shape[1]])
+    first_of_region = number.flatten()
+    for _ in range(TILE * TILE - 1):  # the longest path through a tile
+        np.minimum.at(first_of_region, later, first_of_region[earlier])
+        np.minimum.at(first_of_region, earlier, first_of_region[later])
+    # A block that is not flat is a region of its own.
+    kept: Mask = first_of_region.reshape(flat.shape) == number
+    return kept
+
+
+def _alike(ours: Blocks, theirs: Blocks) -> Mask:
+    distance = np.maximum(ours, theirs) - np.minimum(ours, theirs)
+    alike: Mask = distance.max(axis=(2, 3, 4)) <= TOLERANCE
+    return alike

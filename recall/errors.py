@@ -1,0 +1,23 @@
+"""Errors whose message is written for the user: one sentence that names the cause."""
+
+
+class RecallError(Exception):
+    """Something that the user can act on. The message never holds screen text or a title."""
+
+
+class ModelError(RecallError):
+    """The visual model cannot be fetched, loaded or run."""
+
+
+class StoreError(RecallError):
+    """The store or its key cannot be used."""
+
+
+def describe(error: BaseException) -> str:
+    """A sentence that is safe to show and to log."""
+    if isinstance(error, RecallError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    # A library's message may quote its input, and that can be screen text.
+    return f"Unexpected {type(error).__name__}."
