@@ -4,6 +4,7 @@ Stock does the same work for any frame of one size and is slow, so it runs on a 
 between the engine's.
 """
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -39,10 +40,8 @@ def report(engine: dict[str, list[tuple[float, Work]]], stock: dict[str, list[fl
         )
     ours = np.mean([seconds for seconds, _ in engine["all changed"]])
     for name, times in stock.items():
-        each = ", ".join(f"{seconds:.1f}" for seconds in times)
-        print(
-            f"{name}: {np.mean(times):.2f} s a frame ({each}); the engine is {np.mean(times) / ours:.1f}x as fast"
-        )
+        mean, each = np.mean(times), ", ".join(f"{seconds:.1f}" for seconds in times)
+        print(f"{name}: {mean:.2f} s a frame ({each}); the engine is {mean / ours:.1f}x as fast")
 
 
 @click.command(help=__doc__)
@@ -66,7 +65,7 @@ def main(model: Path, workload: Path, device: str, stock_frames: int) -> None:
     stock_turns = {int((turn + 0.5) * len(paths) / stock_frames) for turn in range(stock_frames)}
     engine_timings: dict[str, list[tuple[float, Work]]] = defaultdict(list)
     stock_times: dict[str, list[float]] = defaultdict(list)
-    with click.progressbar(paths, file=click.get_text_stream("stderr")) as progress:
+    with click.progressbar(paths, file=sys.stderr) as progress:
         for number, path in enumerate(progress):
             frame = Image.open(path).convert("RGB")
             seconds = seconds_for(stream.embed, frame)

@@ -9,11 +9,24 @@ from pathlib import Path
 import click
 from desktop import PYTHON_DOCS, Desktop
 
-PAGES = (
-    "library/asyncio-task library/collections library/datetime library/functions library/itertools "
-    "library/logging library/pathlib library/re library/sqlite3 library/subprocess howto/descriptor "
-    "howto/logging howto/sockets reference/datamodel tutorial/classes tutorial/controlflow"
-).split()
+PAGES = [
+    "library/asyncio-task",
+    "library/collections",
+    "library/datetime",
+    "library/functions",
+    "library/itertools",
+    "library/logging",
+    "library/pathlib",
+    "library/re",
+    "library/sqlite3",
+    "library/subprocess",
+    "howto/descriptor",
+    "howto/logging",
+    "howto/sockets",
+    "reference/datamodel",
+    "tutorial/classes",
+    "tutorial/controlflow",
+]
 COMMANDS = (
     "ls -l /usr/share/doc/python3-doc/html/howto/",
     "grep -c import /usr/share/doc/python3-doc/html/tutorial/*.html",

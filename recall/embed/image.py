@@ -45,7 +45,12 @@ def model_size(width: int, height: int) -> tuple[int, int]:
     return columns * BLOCK, rows * BLOCK
 
 
+def as_model_sees(image: Image.Image) -> Image.Image:
+    size = model_size(*image.size)
+    return to_rgb(image).resize(size, Image.Resampling.BICUBIC)
+
+
 def to_blocks(image: Image.Image) -> Blocks:
-    width, height = model_size(*image.size)
-    pixels = np.asarray(to_rgb(image).resize((width, height), Image.Resampling.BICUBIC))
+    pixels = np.asarray(as_model_sees(image))
+    height, width, _ = pixels.shape
     return pixels.reshape(height // BLOCK, BLOCK, width // BLOCK, BLOCK, 3).swapaxes(1, 2).copy()

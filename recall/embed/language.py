@@ -53,7 +53,7 @@ class LanguageModel:
         return rotation(positions[:, axes] * frequencies).to(self._kernels.device)
 
     def __call__(
-        self, inputs: Tensor, rotations: Tensor, attend: Attend, between_layers: Callable[[], None]
+        self, inputs: Tensor, rotations: Tensor, attend: Attend, between_layers: Callable[[], object]
     ) -> Vector:
         """`inputs` is [1 + DeepStack levels, rows, width]: embeddings, then what the first layers add."""
         hidden, *deepstack = inputs

@@ -18,14 +18,17 @@ CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.saf
 
 OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SAMPLES, _SAMPLE_BYTES = 1024, 4096
+
+
+def is_hub_name(model: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII))
 
 
 def locate(model: str) -> Path | None:
     """The model's folder, or None for a hub model that has yet to be downloaded. Never uses the network."""
     folder = Path(model).expanduser()
-    if folder.is_dir() or not _HUB_NAME.fullmatch(model):
+    if folder.is_dir() or not is_hub_name(model):
         if not folder.is_dir():
             raise ModelError(f"The model folder {folder} does not exist.")
         if missing := [name for name in FILES if not (folder / name).is_file()]:

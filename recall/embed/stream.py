@@ -23,7 +23,7 @@ class Stream:
         self.work = Work("skip", 0, 0, 0)  # of the last frame
 
     @torch.inference_mode()
-    def embed(self, image: Image.Image, between_layers: Callable[[], None] = lambda: None) -> Vector:
+    def embed(self, image: Image.Image, between_layers: Callable[[], object] = lambda: None) -> Vector:
         """The frame's unit vector.
 
         `between_layers` is called often, and may use the engine for more urgent work. If it or the model
@@ -60,7 +60,7 @@ class _State:
         self._inputs[0, :head] = model.head
         self._inputs[0, -len(model.tail) :] = model.tail
 
-    def advance(self, blocks: Blocks, between_layers: Callable[[], None]) -> Work:
+    def advance(self, blocks: Blocks, between_layers: Callable[[], object]) -> Work:
         plan = self._planner.plan(blocks)
         macs = 0
         if plan.vision.any():
@@ -69,7 +69,7 @@ class _State:
             macs += self._run_language(plan, between_layers)
         return Work(plan.kind, int(plan.vision.sum()), int(plan.kept.sum()), macs)
 
-    def _run_vision(self, plan: Plan, blocks: Blocks, between_layers: Callable[[], None]) -> int:
+    def _run_vision(self, plan: Plan, blocks: Blocks, between_layers: Callable[[], object]) -> int:
         model, computed = self._model, self._indexes(plan.vision)
         attend = self._vision_cache.open(
             plan.vision.repeat(PATCHES_PER_BLOCK), plan.kept.repeat(PATCHES_PER_BLOCK)
@@ -79,7 +79,7 @@ class _State:
         self._inputs[:, len(model.head) + computed] = features
         return vision_macs(model.config.vision_config, len(computed), int(plan.kept.sum()))
 
-    def _run_language(self, plan: Plan, between_layers: Callable[[], None]) -> int:
+    def _run_language(self, plan: Plan, between_layers: Callable[[], object]) -> int:
         model = self._model
         present = self._prompt_slots(plan.kept, with_head=True)
         computed = self._prompt_slots(plan.language, with_head=not self._head_is_cached)

@@ -61,7 +61,7 @@ class VisionTower:
         return PatchPositions(self._kernels.place(_by_block(embeddings)), rotations.to(self._kernels.device))
 
     def __call__(
-        self, blocks: Tensor, positions: PatchPositions, attend: Attend, between_layers: Callable[[], None]
+        self, blocks: Tensor, positions: PatchPositions, attend: Attend, between_layers: Callable[[], object]
     ) -> Tensor:
         """[blocks, 32, 32, 3] bytes -> [1 + DeepStack levels, blocks, language width], tokens first."""
         patches = blocks.view(-1, 2, PATCH, 2, PATCH, 3).permute(0, 1, 3, 5, 2, 4).reshape(-1, 3 * PATCH**2)

@@ -1,0 +1,1 @@
+"""Screens and windows, per platform, and what counts as a change."""

@@ -1,0 +1,62 @@
+"""The interface that each platform fills, and the choice among them."""
+
+import os
+import sys
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from recall.errors import RecallError
+from recall.scene import Box, Window, visible_on
+
+Pixels = NDArray[np.uint32]  # [height, width], each the bytes B, G, R and one unused
+
+
+@dataclass(frozen=True)
+class Screen:
+    monitor: str
+    box: Box
+    pixels: Pixels
+
+    def image(self) -> Image.Image:
+        height, width = self.pixels.shape
+        return Image.frombytes("RGB", (width, height), self.pixels.data, "raw", "BGRX")
+
+
+class Desktop(Protocol):
+    """Used from one thread. After any error it is closed, and another is opened."""
+
+    def screens(self) -> list[Screen]: ...
+
+    def windows(self) -> list[Window]:
+        """Those that are not minimised or on another workspace: front to back, with their title bars."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Shot:
+    screen: Screen
+    windows: list[Window]
+
+
+def open_desktop() -> Desktop:
+    if sys.platform != "linux":
+        raise RecallError("Recording works only on Linux with X11; importing and searching work here.")
+    # XWayland sets DISPLAY too, but shows other programs as black.
+    if os.environ.get("WAYLAND_DISPLAY"):
+        raise RecallError("This is a Wayland desktop, and recording works only on X11.")
+    if not os.environ.get("DISPLAY"):
+        raise RecallError("There is no display to record: DISPLAY is not set.")
+
+    from recall.capture.x11 import X11Desktop
+
+    return X11Desktop(os.environ["DISPLAY"])
+
+
+def take_shots(desktop: Desktop) -> list[Shot]:
+    windows = desktop.windows()
+    return [Shot(screen, visible_on(screen.box, windows)) for screen in desktop.screens()]

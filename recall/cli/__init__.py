@@ -1,0 +1,44 @@
+"""The `recall` command. Commands import what they need as they run, so that help is instant."""
+
+import errno
+from typing import Any
+
+import click
+
+from recall.cli import adding, config, finding, recording
+from recall.cli.terminal import printable
+from recall.errors import RecallError, describe
+
+
+class _Recall(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (RecallError, OSError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # click exits quietly when a pager or `head` has seen enough
+            raise click.ClickException(printable(describe(error))) from error
+        except click.UsageError as error:
+            error.ctx = None  # the sentence alone, with no usage text before it
+            raise
+
+
+@click.group(cls=_Recall, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="screen-recall", prog_name="recall")
+def main() -> None:
+    """Records your screen, on this machine only, and answers "when did I see X?"."""
+
+
+for command in (
+    recording.start,
+    recording.stop,
+    recording.pause,
+    recording.resume,
+    recording.status,
+    finding.search,
+    finding.show,
+    adding.import_,
+    adding.index,
+    config.config,
+):
+    main.add_command(command)

@@ -1,0 +1,109 @@
+"""Finds, starts, stops and questions the daemon from another process."""
+
+import http.client
+import io
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from typing import Self
+
+import numpy as np
+import psutil
+from pydantic import ValidationError
+
+from recall.daemon.protocol import HOST, Address, Report, VectorReply, address_file
+from recall.embed.image import as_model_sees
+from recall.errors import RecallError
+from recall.home import Home, private_opener
+from recall.indexing.visual import Query, QueryVector
+from recall.processes import find_process
+from recall.store import Store
+from recall.store.vectors import Maker
+
+ALREADY_RUNNING = 3  # the exit status of a second daemon
+
+_START_SECONDS = 90
+_STOP_SECONDS = 15
+_REPORT_SECONDS = 10
+_QUERY_SECONDS = 600  # a cold model on a slow CPU
+
+
+class RunningDaemon:
+    def __init__(self, address: Address, process: psutil.Process) -> None:
+        self._address = address
+        self._process = process
+        self.pid = process.pid
+
+    @classmethod
+    def find(cls, home: Home) -> Self | None:
+        try:
+            address = Address.model_validate_json(address_file(home).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        process = find_process(address.process)
+        return cls(address, process) if process else None
+
+    @classmethod
+    def start(cls, home: Home) -> Self:
+        """Starts a daemon that outlives this process, and returns once it has tried its first frame."""
+        with Store.open(home):  # any trouble with the key is best reported from here
+            pass
+        log_file = home.data / "daemon.log"
+        environment = dict(os.environ)
+        if "RECALL_HOME" in environment:
+            environment["RECALL_HOME"] = str(home.data.parent)  # it may be relative to this folder
+        with open(log_file, "w", opener=private_opener) as log:
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "recall", "start", "--foreground"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                cwd=home.data,
+                env=environment,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + _START_SECONDS
+        while not (daemon := cls.find(home)):
+            if child.poll() not in (None, ALREADY_RUNNING) or time.monotonic() > deadline:
+                child.kill()
+                raise RecallError(f"Recall did not start; see {log_file}.")
+            time.sleep(0.05)
+        return daemon
+
+    def stop(self) -> None:
+        """Returns once it has gone. Every write is a transaction, so even killing it loses nothing."""
+        with suppress(psutil.NoSuchProcess):
+            self._process.terminate()
+            deadline = time.monotonic() + _STOP_SECONDS
+            while find_process(self._address.process):
+                if time.monotonic() > deadline:
+                    self._process.kill()
+                time.sleep(0.05)
+
+    def report(self) -> Report:
+        return Report.model_validate_json(self._request("GET", "/report", _REPORT_SECONDS))
+
+    def embed_query(self, query: Query) -> QueryVector:
+        if isinstance(query, str):
+            body, kind = query.encode(), "text/plain"
+        else:
+            as_model_sees(query).save(png := io.BytesIO(), "PNG", compress_level=0)
+            body, kind = png.getvalue(), "image/png"
+        reply = VectorReply.model_validate_json(self._request("POST", "/query", _QUERY_SECONDS, body, kind))
+        return QueryVector(Maker(*reply.maker), np.array(reply.vector, np.float32))
+
+    def _request(self, method: str, path: str, timeout: float, body: bytes = b"", kind: str = "") -> bytes:
+        headers = {"Authorization": f"Bearer {self._address.token}", "Content-Type": kind}
+        try:
+            # Not urllib, which would hand the request to any proxy that the environment names.
+            with closing(http.client.HTTPConnection(HOST, self._address.port, timeout=timeout)) as connection:
+                connection.request(method, path, body, headers)
+                response = connection.getresponse()
+                content = response.read()
+        except (OSError, http.client.HTTPException):
+            raise RecallError(f"The recorder (pid {self.pid}) does not answer; stop and start it.") from None
+        if response.status != http.client.OK:
+            raise RecallError(content.decode(errors="replace"))
+        return content

@@ -1,0 +1,129 @@
+"""The daemon's life: one per data folder, recording until it is told to stop. It never imports torch."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from datetime import timedelta
+
+from filelock import FileLock, Timeout
+
+from recall.daemon.pause import current_pause
+from recall.daemon.protocol import Report, address_file
+from recall.daemon.recorder import Recorder
+from recall.daemon.server import serve
+from recall.daemon.supervisor import Supervisor
+from recall.daemon.worker import Assignment
+from recall.errors import RecallError
+from recall.home import Home, make_private_folder, write_private
+from recall.indexing.visual import Query, QueryVector
+from recall.settings import load_settings
+from recall.store import Store
+from recall.store.jobs import Stage
+from recall.store.keys import obtain_key
+
+_SETTINGS_POLL_SECONDS = 1.0
+_FIRST_KEYRING_RETRY_SECONDS = 30.0
+_STALLED_SECONDS = 60.0
+
+
+class AlreadyRunning(RecallError):
+    pass
+
+
+def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
+    """Runs in the main thread until SIGTERM or SIGINT."""
+    os.umask(0o077)
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Set from another thread: the interrupted one may be holding the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    with ExitStack() as cleanup:
+        try:
+            cleanup.enter_context(FileLock(make_private_folder(home.data) / "daemon.lock", timeout=0))
+        except Timeout:
+            raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
+        cleanup.callback(address_file(home).unlink, missing_ok=True)
+        store = cleanup.enter_context(Store.open(home))
+        daemon = _Daemon(home, store)
+        address = cleanup.enter_context(serve(daemon.report, daemon.ask))
+        cleanup.callback(daemon.close)
+        daemon.step()
+        write_private(address_file(home), address.model_dump_json())
+        on_started()
+        if store.key.file:
+            threading.Thread(target=_await_keyring, args=(home,), daemon=True).start()
+        while not stopping.wait(daemon.seconds_to_next_step()):
+            daemon.step()
+
+
+class _Daemon:
+    def __init__(self, home: Home, store: Store) -> None:
+        self._home = home
+        self._store = store
+        self._settings = load_settings(home.settings_file)
+        self._recorder = Recorder(store, lambda: current_pause(home) is not None)
+        self._last_tick = -float("inf")
+        store.jobs.retry_failed()
+        self._text = Supervisor(Assignment(Stage.TEXT, store.path, store.key))
+        self._visual: Supervisor | None = None
+
+    def step(self) -> None:
+        self._follow_settings()
+        if self._seconds_to_next_tick() <= 0:
+            self._last_tick = time.monotonic()
+            self._recorder.tick(timedelta(seconds=self._settings.capture.interval))
+
+    def seconds_to_next_step(self) -> float:
+        return min(max(self._seconds_to_next_tick(), 0), _SETTINGS_POLL_SECONDS)
+
+    def report(self) -> Report:
+        report = Report(recorder_problem=self._recorder.problem, text_problem=self._text.problem)
+        if self._seconds_to_next_tick() < -_STALLED_SECONDS:
+            report.recorder_problem = "The recorder has been stuck for over a minute; stop and start it."
+        if visual := self._visual:
+            report.visual_problem, report.download, report.engine = (
+                visual.problem,
+                visual.download,
+                visual.engine,
+            )
+        return report
+
+    def ask(self, query: Query) -> Future[QueryVector]:
+        if visual := self._visual:
+            return visual.ask(query)
+        raise RecallError("The recorder's visual model is off.")
+
+    def close(self) -> None:
+        self._recorder.close()
+        self._text.stop()
+        if self._visual:
+            self._visual.stop()
+
+    def _seconds_to_next_tick(self) -> float:
+        return self._last_tick + self._settings.capture.interval - time.monotonic()
+
+    def _follow_settings(self) -> None:
+        # The last good settings stay in force. `status` reads the file too, and names the fault.
+        with suppress(RecallError, OSError):
+            self._settings = load_settings(self._home.settings_file)
+        wanted = self._settings.visual if self._settings.visual.enabled else None
+        if wanted != (self._visual.assignment.visual if self._visual else None):
+            if self._visual:
+                self._visual.stop()
+            assignment = Assignment(Stage.VISUAL, self._store.path, self._store.key, wanted)
+            self._visual = Supervisor(assignment) if wanted else None
+
+
+def _await_keyring(home: Home) -> None:
+    """Moves the key out of its file once it can. Tries grow rare, since each may show an unlock prompt."""
+    delay = _FIRST_KEYRING_RETRY_SECONDS
+    with suppress(RecallError, OSError):  # `status` meets and names the same trouble
+        while True:
+            time.sleep(delay)
+            if not home.store_file.exists() or not obtain_key(home).file:
+                return
+            delay *= 2

@@ -1,0 +1,41 @@
+"""What the daemon and its clients say to each other."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from recall.home import Home
+
+HOST = "127.0.0.1"
+
+
+class Address(BaseModel):
+    """How to reach the running daemon. Only its user can read this."""
+
+    process: str
+    port: int
+    token: str
+
+
+class Download(BaseModel):
+    done: int
+    total: int
+
+
+class Report(BaseModel):
+    """What only the daemon knows of its own health."""
+
+    recorder_problem: str | None = None
+    text_problem: str | None = None
+    visual_problem: str | None = None
+    download: Download | None = None
+    engine: str | None = None
+
+
+class VectorReply(BaseModel):
+    maker: tuple[str, str]
+    vector: list[float]
+
+
+def address_file(home: Home) -> Path:
+    return home.data / "daemon.json"

@@ -1,0 +1,195 @@
+"""The Python API. The command line calls the same methods."""
+
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+from PIL import Image
+
+from recall.daemon.client import RunningDaemon
+from recall.embed import source
+from recall.errors import ModelError, RecallError
+from recall.home import Home
+from recall.importers.pictures import ImportReport, import_pictures, read_picture
+from recall.indexing.backlog import index_next, work_off
+from recall.indexing.text import TextIndexer
+from recall.indexing.visual import Query, QueryVector, VisualIndexer, VisualModel, maker_of
+from recall.search.fusion import Hit, Ranking, fuse
+from recall.search.looks import search_looks
+from recall.search.query import clean
+from recall.search.words import search_words
+from recall.settings import VisualSettings, load_settings
+from recall.status import Status, gather_status, set_aside_problem
+from recall.store import Store
+from recall.store.frames import Filter
+from recall.store.jobs import Backlog, Stage
+from recall.times import parse_period, to_ms
+
+OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
+
+# Under a third of the words' weight, a guess by looks cannot displace the best word match.
+WORDS_WEIGHT, LOOKS_WEIGHT, LIKE_WEIGHT = 1.0, 0.3, 1.0
+
+
+def _no_progress(activity: str, done: int, total: int) -> None:
+    pass
+
+
+class Recall:
+    """One screen history. All of it works whether or not the recorder is running.
+
+    `home` stands in for RECALL_HOME. `notify` is told when an answer is incomplete, and why.
+    """
+
+    def __init__(self, home: str | Path | None = None, notify: Callable[[str], None] = warnings.warn) -> None:
+        self._home = Home.find(home)
+        self._notify = notify
+        self._model: VisualModel | None = None
+
+    def status(self) -> Status:
+        return gather_status(self._home)
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        app: str | None = None,
+        like: str | Path | Image.Image | None = None,
+        limit: int = 10,
+    ) -> list[Hit]:
+        """The stretches of time when the text, or something like the picture, was on screen. Best first."""
+        text, within = clean(text), _filter(since, until, app)
+        picture = read_picture(Path(like)) if isinstance(like, str | Path) else like
+        if not text and picture is None:
+            raise RecallError("There is nothing to search for: give some text or a picture.")
+        if limit < 1:
+            raise RecallError("The limit must be at least 1.")
+        visual = load_settings(self._home.settings_file).visual
+        if not self._home.store_file.exists():
+            return []
+
+        with Store.open(self._home) as store:
+
+            def by_looks(query: Query, weight: float) -> Ranking:
+                embedded = self._embed_query(store, visual, query)
+                return Ranking(
+                    "looks", weight, search_looks(store, embedded.maker, embedded.vector, within, limit)
+                )
+
+            rankings = []
+            if text:
+                rankings.append(Ranking("words", WORDS_WEIGHT, search_words(store, text, within)))
+                if unread := store.jobs.count_waiting(Backlog(Stage.TEXT)):
+                    self._notify(f"Frames whose text has yet to be read: {unread:,}.")
+            if text and visual.enabled:
+                try:
+                    rankings.append(by_looks(text, LOOKS_WEIGHT))
+                except RecallError as error:
+                    self._notify(f"Not searched by looks. {error}")
+            if picture is not None:
+                rankings.append(by_looks(picture, LIKE_WEIGHT))
+                if unseen := store.jobs.count_waiting(Backlog(Stage.VISUAL)):
+                    self._notify(f"Frames that have yet to be embedded: {unseen:,}.")
+            return fuse(rankings, limit)
+
+    def frame(self, frame_id: int) -> Image.Image:
+        """The frame's picture, at its own resolution."""
+        with self._open_existing() as store:
+            return store.pictures.get(store.frames.get(frame_id).id)
+
+    def text(self, frame_id: int) -> str:
+        """The lines that were read from the frame, top to bottom."""
+        with self._open_existing() as store:
+            frame = store.frames.get(frame_id)
+            if store.jobs.is_pending(Stage.TEXT, frame_id):
+                raise RecallError(f"Frame {frame_id} has not been read yet; `recall index` reads it now.")
+            return "\n".join(line.text for line in store.words.on_frame(frame) if line.box)
+
+    def import_(self, path: str | Path, on_progress: OnProgress = _no_progress) -> ImportReport:
+        """Adds a picture or a folder of them, and returns once their text is searchable.
+
+        Run again, it adds only what is missing and finishes what was cut short.
+        """
+        with Store.open(self._home) as store:
+            report = import_pictures(store, Path(path), partial(on_progress, "Adding"))
+            store.jobs.retry_failed()
+            _read_text(store, Backlog(Stage.TEXT, imported_only=True), on_progress)
+            if problem := set_aside_problem(store, Stage.TEXT):
+                self._notify(problem)
+            return report
+
+    def index(self, on_progress: OnProgress = _no_progress) -> None:
+        """Works off the backlog as it stands now: first text, then looks."""
+        visual = load_settings(self._home.settings_file).visual
+        with Store.open(self._home) as store:
+            last_frame = store.frames.last_id()
+            store.jobs.retry_failed()
+            _read_text(store, Backlog(Stage.TEXT, last_frame), on_progress)
+            if visual.enabled and last_frame:
+                self._embed_frames(store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
+                _require_none_set_aside(store, Stage.VISUAL)
+            _require_none_set_aside(store, Stage.TEXT)
+
+    def _open_existing(self) -> Store:
+        if not self._home.store_file.exists():
+            raise RecallError("Nothing has been recorded or imported yet.")
+        return Store.open(self._home)
+
+    def _embed_frames(
+        self, store: Store, visual: VisualSettings, backlog: Backlog, on_progress: OnProgress
+    ) -> None:
+        folder = source.fetch(visual.model, partial(on_progress, "Downloading"))
+        store.vectors.adopt(maker_of(folder))
+        indexer = cache(lambda: VisualIndexer(store, self._load_model(folder, visual.device)))
+
+        def step() -> bool:
+            # A second copy of the model would double the memory, so a healthy daemon is left to it.
+            daemon = RunningDaemon.find(self._home)
+            return not (daemon and not daemon.report().visual_problem) and index_next(
+                store, indexer(), backlog
+            )
+
+        work_off(store, backlog, step, partial(on_progress, "Embedding"))
+
+    def _embed_query(self, store: Store, visual: VisualSettings, query: Query) -> QueryVector:
+        if not visual.enabled:
+            raise ModelError("Searching by a picture needs the visual model, and visual.model is off.")
+        if not (folder := source.locate(visual.model)):
+            raise ModelError("The visual model has not been downloaded yet; `recall status` says more.")
+        if not store.vectors.count(maker_of(folder)):
+            raise ModelError("The visual model has embedded no frame yet; `recall index` does it now.")
+        if daemon := RunningDaemon.find(self._home):
+            return daemon.embed_query(query)
+        return self._load_model(folder, visual.device).embed_query(query)
+
+    def _load_model(self, folder: Path, device: str) -> VisualModel:
+        if not self._model or self._model.maker != maker_of(folder):
+            self._model = VisualModel(folder, device)
+        return self._model
+
+
+def _read_text(store: Store, backlog: Backlog, on_progress: OnProgress) -> None:
+    indexer = cache(lambda: TextIndexer(store))
+    work_off(store, backlog, lambda: index_next(store, indexer(), backlog), partial(on_progress, "Reading"))
+
+
+def _require_none_set_aside(store: Store, stage: Stage) -> None:
+    if problem := set_aside_problem(store, stage):
+        raise RecallError(problem)
+
+
+def _filter(since: str | datetime | None, until: str | datetime | None, app: str | None) -> Filter:
+    """A named period, such as a day, counts whole at either end."""
+    bounds = {}
+    if since is not None:
+        bounds["since_ms"] = to_ms(parse_period(since)[0] if isinstance(since, str) else since)
+    if until is not None:
+        bounds["until_ms"] = to_ms(parse_period(until)[1] if isinstance(until, str) else until)
+    within = Filter(**bounds, app=clean(app or ""))
+    if within.since_ms > within.until_ms:
+        raise RecallError("The period is empty: since comes after until.")
+    return within

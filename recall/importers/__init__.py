@@ -1,0 +1,1 @@
+"""Brings history in from outside: one module per kind of source."""

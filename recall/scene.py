@@ -1,0 +1,77 @@
+"""What is on a screen: boxes, windows and lines of text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.height
+
+    def holds_centre_of(self, other: "Box") -> bool:
+        x, y = other.left + other.width // 2, other.top + other.height // 2
+        return self.left <= x < self.right and self.top <= y < self.bottom
+
+    def within(self, outer: "Box") -> "Box":
+        """The part inside `outer`, measured from its corner. It may be empty."""
+        left, right = (min(max(x - outer.left, 0), outer.width) for x in (self.left, self.right))
+        top, bottom = (min(max(y - outer.top, 0), outer.height) for y in (self.top, self.bottom))
+        return Box(left, top, right - left, bottom - top)
+
+
+class Caption(NamedTuple):
+    app: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Window:
+    caption: Caption
+    box: Box
+    focused: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    """Text that was read from the pixels in `box`, or, with no box, a window's title."""
+
+    text: str
+    box: Box | None
+    caption: Caption | None = None
+
+
+def visible_on(monitor: Box, windows: Sequence[Window]) -> list[Window]:
+    """Of windows listed front to back, those that show on this monitor, in its coordinates."""
+    clipped = [replace(window, box=window.box.within(monitor)) for window in windows]
+    # The windows' edges cut the monitor into cells, each wholly in or out of any window.
+    xs = sorted({x for window in clipped for x in (window.box.left, window.box.right)})
+    ys = sorted({y for window in clipped for y in (window.box.top, window.box.bottom)})
+    covered = np.zeros((len(ys), len(xs)), bool)
+    visible = []
+    for window in clipped:
+        box = window.box
+        cells = covered[ys.index(box.top) : ys.index(box.bottom), xs.index(box.left) : xs.index(box.right)]
+        if not cells.all():
+            visible.append(window)
+        cells[:] = True
+    return visible
+
+
+def main_window(windows: Sequence[Window]) -> Window | None:
+    """The one that names a frame: the focused window, or else the largest."""
+    return max(
+        windows, key=lambda window: (window.focused, window.box.width * window.box.height), default=None
+    )

@@ -1,0 +1,118 @@
+"""The user's settings, in a TOML file that keeps their comments."""
+
+import difflib
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from tomlkit.exceptions import TOMLKitError
+
+from recall.embed.source import DEFAULT_MODEL, is_hub_name
+from recall.errors import RecallError
+from recall.home import write_private
+from recall.times import parse_duration
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class CaptureSettings(_Section):
+    interval: float = Field(2.0, ge=0.05, le=3600)
+
+    @field_validator("interval", mode="before")
+    @classmethod
+    def _accept_units(cls, value: object) -> object:
+        with suppress(RecallError):
+            return parse_duration(value).total_seconds() if isinstance(value, str) else value
+        return value
+
+
+class VisualSettings(_Section):
+    model: str = DEFAULT_MODEL
+    device: str = "auto"
+
+    @property
+    def enabled(self) -> bool:
+        return self.model != "off"
+
+    @field_validator("model")
+    @classmethod
+    def _is_the_same_from_any_folder(cls, model: str) -> str:
+        if model == "off" or is_hub_name(model) or Path(model).expanduser().is_absolute():
+            return model
+        raise ValueError("it must be a hub name, a folder's full path, or off")
+
+    @field_validator("device")
+    @classmethod
+    def _is_a_device(cls, device: str) -> str:
+        if device in ("auto", "cpu", "cuda", "mps") or re.fullmatch(r"cuda:\d+", device):
+            return device
+        raise ValueError("it must be auto, cpu, cuda, cuda:N or mps")
+
+
+class Settings(_Section):
+    capture: CaptureSettings = CaptureSettings()
+    visual: VisualSettings = VisualSettings()
+
+    def by_key(self) -> dict[str, Any]:
+        sections = self.model_dump()
+        return {f"{name}.{key}": value for name in sections for key, value in sections[name].items()}
+
+
+def load_settings(path: Path) -> Settings:
+    return _validate(_read(path), f" in {path}")
+
+
+def change_setting(path: Path, key: str, typed: str) -> Settings:
+    """Sets a key to a value as typed in a shell. The file is left alone unless the result is valid."""
+    require_key(key)
+    value: object = typed
+    if key == "visual.model" and (typed.startswith(".") or (typed and Path(typed).is_dir())):
+        value = str(Path(typed).resolve())
+    with suppress(TOMLKitError):
+        value = tomlkit.value(typed)
+    section, name = key.split(".")
+    document = _read(path)
+    if not isinstance(document.get(section), dict):
+        document[section] = {}
+    document[section][name] = value  # type: ignore[index]
+    settings = _validate(document, "")
+    write_private(path, tomlkit.dumps(document))
+    return settings
+
+
+def require_key(key: str) -> None:
+    if key not in Settings().by_key():
+        raise _unknown(key, "")
+
+
+def _read(path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return tomlkit.document()
+    except (TOMLKitError, UnicodeDecodeError) as error:
+        raise RecallError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _validate(document: tomlkit.TOMLDocument, where: str) -> Settings:
+    try:
+        return Settings.model_validate(document.unwrap())
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            raise _unknown(key, where) from None
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+        raise RecallError(f"{key}{where} cannot be {first['input']!r}: {reason}.") from None
+
+
+def _unknown(key: str, where: str) -> RecallError:
+    keys = list(Settings().by_key())
+    near = difflib.get_close_matches(key, keys, n=1)
+    advice = f"did you mean {near[0]}?" if near else f"the settings are {', '.join(keys)}."
+    return RecallError(f"{key}{where} is not a setting; {advice}")

@@ -1,0 +1,111 @@
+"""The truth about the recorder and the store, gathered from both."""
+
+from typing import Literal
+
+import humanize
+from pydantic import BaseModel
+
+from recall.daemon.client import RunningDaemon
+from recall.daemon.pause import current_pause
+from recall.daemon.protocol import Download, Report
+from recall.embed import source
+from recall.errors import RecallError, describe
+from recall.home import Home
+from recall.indexing.visual import maker_of
+from recall.settings import VisualSettings, load_settings
+from recall.store import Store
+from recall.store.jobs import Backlog, Stage
+
+State = Literal["recording", "paused", "waiting", "stopped"]
+
+
+class Pending(BaseModel):
+    text: int = 0
+    visual: int = 0
+
+
+class Status(BaseModel):
+    state: State
+    pid: int | None
+    frames: int | None = 0  # None when the store cannot be read
+    bytes: int | None = 0
+    pending: Pending = Pending()
+    problems: list[str] = []
+    notes: list[str] = []  # worth knowing, but nothing is failing
+    download: Download | None = None
+    engine: str | None = None
+
+
+def gather_status(home: Home) -> Status:
+    """Never fails: whatever cannot be found out becomes a problem."""
+    daemon, pause = RunningDaemon.find(home), current_pause(home)
+    try:
+        report = daemon.report() if daemon else Report()
+    except RecallError as error:
+        report = Report(recorder_problem=str(error))
+    running_state: State = "paused" if pause else "waiting" if report.recorder_problem else "recording"
+    status = Status(
+        state=running_state if daemon else "stopped",
+        pid=daemon.pid if daemon else None,
+        problems=list(filter(None, [report.recorder_problem, report.text_problem, report.visual_problem])),
+        download=report.download,
+        engine=report.engine,
+    )
+    if pause:
+        status.notes.append(str(pause))
+    try:
+        visual = load_settings(home.settings_file).visual
+    except (RecallError, OSError) as error:
+        status.problems.append(describe(error))
+        visual = None
+    try:
+        if home.store_file.exists():
+            with Store.open(home) as store:
+                _add_store(status, store, visual)
+    except (RecallError, OSError) as error:
+        status.frames = status.bytes = None
+        status.problems.append(describe(error))
+    status.problems = list(dict.fromkeys(status.problems))
+    return status
+
+
+def set_aside_problem(store: Store, stage: Stage) -> str | None:
+    count, reason = store.jobs.set_aside(stage)
+    if not count:
+        return None
+    frames = "1 frame" if count == 1 else f"{count:,} frames"
+    return f"The {stage} stage failed on {frames} ({reason.rstrip('.')}); `recall index` tries again."
+
+
+def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
+    status.frames, status.bytes = store.frames.count(), store.size_in_bytes()
+    stages = [Stage.TEXT] if visual and not visual.enabled else list(Stage)
+    status.pending = Pending(**{stage.value: store.jobs.count_waiting(Backlog(stage)) for stage in stages})
+    status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
+    if visual and visual.enabled:
+        _add_model(status, store, visual.model)
+    if store.key.file:
+        status.notes.append(f"The store's key is in the file {store.key.file}, until a keyring will take it.")
+
+
+def _add_model(status: Status, store: Store, model: str) -> None:
+    try:
+        folder = source.locate(model)
+    except RecallError as error:
+        status.problems.append(str(error))
+        return
+    if folder:
+        # The queue learns of a new model only when a worker loads it.
+        lacking = store.frames.count() - store.vectors.count(maker_of(folder))
+        status.pending.visual = max(0, lacking - store.jobs.set_aside(Stage.VISUAL)[0])
+    elif download := status.download:
+        done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)
+        status.notes.append(f"The visual model is downloading: {done} of {total}.")
+    else:
+        size = (
+            f" ({humanize.naturalsize(source.DEFAULT_MODEL_BYTES)})" if model == source.DEFAULT_MODEL else ""
+        )
+        by = "in the background" if status.pid else "by `recall start` or `recall index`"
+        status.notes.append(
+            f"The visual model{size} is to be downloaded {by}; search by words works without it."
+        )

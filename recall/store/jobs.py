@@ -1,0 +1,99 @@
+"""The indexing queue. A job leaves it in the transaction that stores its result, and no sooner."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+
+import apsw
+
+from recall.processes import find_process, this_process
+
+MAX_FAILURES = 3
+
+_ENQUEUE = """INSERT OR IGNORE INTO jobs (stage, run_start_ms, run_id, frame_id)
+    SELECT ?, runs.start_ms, run_id, frames.id FROM frames JOIN runs ON runs.id = run_id"""
+_WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND frame_id <= :last_frame
+    AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)"""
+
+
+class Stage(StrEnum):
+    TEXT = "text"
+    VISUAL = "visual"
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """A part of the queue."""
+
+    stage: Stage
+    last_frame: int = 2**63 - 1
+    imported_only: bool = False
+
+
+class Jobs:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+        self._me = this_process()
+
+    def add_frame(self, frame_id: int) -> None:
+        self._db.executemany(f"{_ENQUEUE} WHERE frames.id = ?", [(stage, frame_id) for stage in Stage])
+
+    def require_vectors_of(self, model_id: int) -> None:
+        """Makes the visual jobs exactly the frames that have no vector of this model."""
+        embedded = "(SELECT frame_id FROM vectors WHERE model_id = ?)"
+        parameters = (Stage.VISUAL, model_id)
+        self._db.execute(f"DELETE FROM jobs WHERE stage = ? AND frame_id IN {embedded}", parameters)
+        self._db.execute(f"{_ENQUEUE} WHERE frames.id NOT IN {embedded}", parameters)
+
+    def take(self, backlog: Backlog) -> int | None:
+        """Claims a frame: the first one waiting in the newest run that no other process is working on."""
+        with self._db:
+            busy_runs = []
+            claims = "SELECT stage, run_id, frame_id, worker FROM jobs WHERE worker IS NOT NULL"
+            for stage, run_id, frame_id, worker in self._db.execute(claims).fetchall():
+                if not find_process(worker):
+                    self.fail(stage, frame_id, "The process that was working on it died.")
+                elif stage == backlog.stage and worker != self._me:
+                    busy_runs.append(run_id)
+            taken: int | None = self._db.execute(
+                f"""UPDATE jobs SET worker = :me WHERE stage = :stage AND frame_id = (
+                    SELECT frame_id {_WAITING} AND run_id NOT IN (SELECT value FROM json_each(:busy))
+                    ORDER BY run_start_ms DESC, run_id, frame_id LIMIT 1
+                ) RETURNING frame_id""",
+                vars(backlog) | {"me": self._me, "busy": json.dumps(busy_runs)},
+            ).get
+            return taken
+
+    def finish(self, stage: Stage, frame_id: int) -> bool:
+        """False if the job is gone, and its result should not be stored."""
+        self._db.execute("DELETE FROM jobs WHERE stage = ? AND frame_id = ?", (stage, frame_id))
+        return self._db.changes() > 0
+
+    def fail(self, stage: Stage, frame_id: int, reason: str) -> None:
+        """Gives the job back. After a few failures it is set aside, so that the queue moves on."""
+        self._db.execute(
+            """UPDATE jobs SET worker = NULL, failures = failures + 1, reason = ?
+            WHERE stage = ? AND frame_id = ?""",
+            (reason, stage, frame_id),
+        )
+
+    def retry_failed(self) -> None:
+        self._db.execute("UPDATE jobs SET failures = 0, reason = NULL WHERE failures > 0")
+
+    def any_waiting(self, backlog: Backlog) -> bool:
+        return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {_WAITING})", vars(backlog)).get)
+
+    def count_waiting(self, backlog: Backlog) -> int:
+        return int(self._db.execute(f"SELECT count(*) {_WAITING}", vars(backlog)).get)
+
+    def set_aside(self, stage: Stage) -> tuple[int, str]:
+        """How many frames have been given up on, and the reason for one of them."""
+        count, reason = self._db.execute(
+            "SELECT count(*), max(reason) FROM jobs WHERE stage = ? AND failures >= ?", (stage, MAX_FAILURES)
+        ).get
+        return count, reason or ""
+
+    def is_pending(self, stage: Stage, frame_id: int) -> bool:
+        return bool(
+            self._db.execute("SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ?", (stage, frame_id)).get
+        )

@@ -1,0 +1,83 @@
+"""A connection to the store, with one attribute for each kind of thing that it holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import apsw
+import sqlite_vec
+
+from recall.errors import StoreError
+from recall.home import Home
+from recall.store.frames import Frames
+from recall.store.jobs import Jobs
+from recall.store.keys import Key, obtain_key
+from recall.store.pictures import Pictures
+from recall.store.schema import migrate
+from recall.store.vectors import Vectors
+from recall.store.words import Words, spaced
+
+_BUSY_TIMEOUT_MS = 60_000
+
+
+class Store:
+    """For one thread. As a context it closes itself, and gives SQLite's errors as `StoreError`."""
+
+    def __init__(self, path: Path, key: Key) -> None:
+        self.path, self.key = path, key
+        with self._explaining_errors():
+            # The key is made along with the empty file; a file that has since vanished is not made anew.
+            self.db = db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+            db.set_busy_timeout(_BUSY_TIMEOUT_MS)
+            db.pragma("cipher", "chacha20")
+            db.pragma("key", f"raw:{key.secret}")
+            db.transaction_mode = "IMMEDIATE"
+            db.pragma("foreign_keys", True)
+            db.pragma("secure_delete", True)
+            db.pragma("synchronous", "normal")
+            db.enable_load_extension(True)
+            db.load_extension(sqlite_vec.loadable_path())
+            db.enable_load_extension(False)
+            db.create_scalar_function("spaced", lambda text: spaced(str(text)), 1, deterministic=True)
+            db.create_scalar_function("casefold", lambda text: str(text).casefold(), 1, deterministic=True)
+            migrate(db, path)
+        self.jobs = Jobs(db)
+        self.pictures = Pictures(db)
+        self.frames = Frames(db, self.pictures, self.jobs)
+        self.words = Words(db)
+        self.vectors = Vectors(db, self.jobs)
+
+    @classmethod
+    def open(cls, home: Home) -> Self:
+        """The home's store, made if there is none."""
+        return cls(home.store_file, obtain_key(home))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.db.close()
+        if isinstance(error, apsw.Error):
+            raise self._explain(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._explaining_errors(), self.db:
+            yield
+
+    def size_in_bytes(self) -> int:
+        """What the file measures once its log has been folded in."""
+        return int(self.db.pragma("page_count") * self.db.pragma("page_size"))
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except apsw.Error as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: apsw.Error) -> StoreError:
+        if isinstance(error, apsw.NotADBError):
+            return StoreError(f"The store {self.path} does not open with its key, or is damaged.")
+        return StoreError(f"The store {self.path} cannot be used: {error}.")

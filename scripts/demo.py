@@ -1,0 +1,51 @@
+"""Records a scripted desktop under Xvfb in a scratch folder, then searches it with the real commands."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from desktop import PYTHON_DOCS, Desktop
+
+TWO_CAPTURES_SECONDS = 4
+
+
+def recall(*arguments: str, quiet: bool = False) -> str:
+    if not quiet:
+        print(f"\n$ recall {shlex.join(arguments)}", flush=True)
+    command = [sys.executable, "-m", "recall", *arguments]
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE if quiet else None).stdout
+
+
+def main() -> None:
+    scratch = Path(tempfile.mkdtemp(prefix="recall-demo-"))
+    # The demo leaves nothing in the user's keyring, and does not fetch the 4.3 GB model.
+    os.environ |= {"RECALL_HOME": str(scratch), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+    os.environ.pop("WAYLAND_DISPLAY", None)
+    recall("config", "set", "visual.model", "off")
+    with Desktop() as desktop:
+        os.environ["DISPLAY"] = desktop.display
+        desktop.open_browser((0, 0, 1300, 1050), PYTHON_DOCS / "tutorial/appetite.html")
+        recall("start")
+        try:
+            print("\nReading a page, then typing in a terminal...", flush=True)
+            time.sleep(TWO_CAPTURES_SECONDS)
+            desktop.open_terminal((1000, 560, 880, 460))
+            desktop.type("echo order more marmalade\n")
+            time.sleep(TWO_CAPTURES_SECONDS)
+        finally:
+            recall("stop")
+    recall("index")
+    recall("search", "marmalade")
+    recall("search", "monty", "python", "reptiles")
+    best = json.loads(recall("search", "marmalade", "--json", quiet=True))[0]
+    recall("show", str(best["id"]), "--out", str(scratch / "marmalade.png"))
+    print(f"\nThe recording and that picture are in {scratch}. Set RECALL_HOME to it to search on.")
+
+
+if __name__ == "__main__":
+    main()

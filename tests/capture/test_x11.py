@@ -1,0 +1,45 @@
+from contextlib import closing
+
+import pytest
+from desktop import Desktop
+
+from recall.capture.desktop import open_desktop, take_shots
+from recall.errors import RecallError
+from recall.scene import Caption
+from tests.support import wait_for
+
+
+def test_windows_come_front_to_back_with_their_title_bars(desktop):
+    desktop.open_terminal((450, 250, 100, 80), title="buried")
+    desktop.open_terminal((20, 30, 600, 400), title="behind")
+    minimised = desktop.open_terminal((700, 30, 300, 200), title="minimised")
+    desktop.xdotool("windowminimize", "--sync", minimised)
+    desktop.open_terminal((400, 200, 600, 400), title="café 发票")
+    expected = desktop.settled_screenshot()
+    with closing(open_desktop()) as x11:
+        [shot] = take_shots(x11)
+
+    front, behind = shot.windows
+    assert (front.caption, front.focused) == (Caption("XTerm", "café 发票"), True)
+    assert (behind.caption, behind.focused) == (Caption("XTerm", "behind"), False)
+    assert front.box[:2] == (400, 200)
+    assert shot.screen.image() == expected
+    assert expected.getbbox() == (20, 30, front.box.right, front.box.bottom)
+
+
+def test_a_display_that_goes_away_is_named(monkeypatch):
+    with Desktop(640, 480) as desktop:
+        monkeypatch.setenv("DISPLAY", desktop.display)
+        x11 = open_desktop()
+        assert wait_for(lambda: take_shots(x11))[0].windows == []
+    with pytest.raises(RecallError, match="gone away"):
+        take_shots(x11)
+    x11.close()
+    with pytest.raises(RecallError, match="cannot be opened"):
+        open_desktop()
+
+
+def test_wayland_is_refused_rather_than_recorded_black(desktop, monkeypatch):
+    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
+    with pytest.raises(RecallError, match="Wayland"):
+        open_desktop()

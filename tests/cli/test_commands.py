@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from recall.cli import main
+from recall.scene import Caption
+from tests.support import DOT, add_read_frames, at
+
+
+@pytest.fixture
+def run(home):
+    def run(*arguments):
+        return CliRunner().invoke(main, arguments, catch_exceptions=False, color=True)
+
+    run("config", "set", "visual.model", "off")
+    return run
+
+
+def test_a_hit_in_json(run, store):
+    add_read_frames(store, [["the invoice"]], caption=Caption("Mail", "Inbox"))
+    assert json.loads(run("search", "invoice", "--json").stdout) == [
+        {
+            "id": 1,
+            "start": "2026-03-02T09:00:00+00:00",
+            "end": "2026-03-02T09:00:02+00:00",
+            "app": "Mail",
+            "title": "Inbox",
+            "monitor": "screen",
+            "snippet": "the invoice",
+            "source": None,
+            "routes": ["words"],
+        }
+    ]
+
+
+def test_looking_at_an_empty_home_succeeds_and_makes_no_store(run, home):
+    found = run("search", "anything", "--json")
+    assert (found.exit_code, found.stdout) == (0, "[]\n")
+    status = json.loads(run("status", "--json").stdout)
+    expected = {"state": "stopped", "pid": None, "frames": 0, "bytes": 0, "problems": []}
+    assert status.items() >= (expected | {"pending": {"text": 0, "visual": 0}}).items()
+    assert run("show", "1").exit_code == 1
+    assert not home.store_file.exists()
+
+
+def test_screen_text_cannot_drive_the_terminal(run, store):
+    hostile = "invoice \x1b]0;owned\x07 \x9b2J \u202e [red]"
+    add_read_frames(store, [[hostile]], caption=Caption(hostile, hostile))
+    for arguments in (["search", "invoice"], ["search", "invoice", "--json"], ["show", "1"]):
+        output = run(*arguments).stdout
+        assert "[red]" in output
+        assert not any(sequence in output for sequence in ("\x1b]", "\x07", "\x9b", "\u202e"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["search"], "nothing to search for"),
+        (["search", "a", "--since", "whenever"], "'whenever' is not a time"),
+        (["search", "a", "--limit", "0"], "at least 1"),
+        (["search", "a", "--limit", "many"], "'many'"),
+        (["search", "--like", "missing.png"], "missing.png"),
+        (["search", "--like", __file__], "not a whole PNG"),
+        (["show", "99999999999999999999999"], "no frame"),
+        (["show", "1"], "not been read yet"),
+        (["show", "1", "--out", "/no/such/folder.png"], "/no/such/folder.png"),
+        (["show", "1", "--out", "picture.jpg"], ".png"),
+        (["import", "missing"], "missing"),
+        (["import", __file__], "not a whole PNG"),
+        (["pause", "5"], "not a duration"),
+        (["config", "get", "capture.intervall"], "did you mean capture.interval"),
+        (["config", "set", "capture.interval", "-1"], "cannot be -1"),
+    ],
+)
+def test_an_error_is_one_sentence_on_stderr(run, store, arguments, cause):
+    store.frames.add(at(0), DOT, (8, 8), monitor="screen")
+    result = run(*arguments)
+    assert (result.exit_code > 0, result.stdout) == (True, "")
+    [sentence] = [line for line in result.stderr.splitlines() if line and not line.startswith("Adding")]
+    assert cause in sentence
+
+
+def test_status_names_broken_settings_and_a_damaged_store(run, home):
+    run("index")
+    home.settings_file.write_text("[capture]\nintervl = 2\n")
+    home.store_file.write_bytes(b"not a store" * 1000)
+    settings, store = json.loads(run("status", "--json").stdout)["problems"]
+    assert "capture.intervl" in settings
+    assert "damaged" in store
+
+
+def test_config_edit_checks_the_result(run, monkeypatch):
+    monkeypatch.setenv("VISUAL", "sed -i s/model/modle/")
+    assert "did you mean visual.model" in run("config", "edit").stderr
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, recall.cli; print({'numpy', 'pydantic', 'apsw', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_command_and_option_is_documented(name):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    assert f"recall {name}" in manual
+    assert all(
+        flag in manual for option in main.commands[name].params for flag in option.opts if "--" in flag
+    )

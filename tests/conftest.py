@@ -1,0 +1,59 @@
+import pytest
+from desktop import Desktop
+from hypothesis import HealthCheck, settings
+from make_model import make_model
+
+from recall.daemon.client import RunningDaemon
+from recall.home import Home
+from recall.store import Store
+from tests.hub import Hub
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps every test, and each process that it starts, from the user's files, screen, keyring and network."""
+    monkeypatch.setenv("RECALL_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-client"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "HF_HUB_CACHE", "HF_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    home = Home.find()
+    yield home
+    if daemon := RunningDaemon.find(home):
+        daemon.stop()
+
+
+@pytest.fixture
+def store(home):
+    with Store.open(home) as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return make_model(tmp_path_factory.mktemp("tiny"), "tiny")
+
+
+@pytest.fixture
+def desktop(home, monkeypatch):
+    with Desktop(1280, 720) as desktop:
+        monkeypatch.setenv("DISPLAY", desktop.display)
+        yield desktop
+
+
+@pytest.fixture
+def hub(home, tiny_model, monkeypatch):
+    with Hub(tiny_model) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        yield hub

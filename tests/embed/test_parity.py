@@ -1,0 +1,157 @@
+"""The engine against stock transformers, and proof that the comparison can fail."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from PIL import Image
+
+from recall.embed import Engine, Method, language, vision
+from recall.embed.kernels import Kernels, PackedKernels, WidenedKernels, cpu_has_bf16
+from tests.embed.oracle import ROUNDING, OracleStream, distance
+from tests.support import busy_picture, text_picture
+
+CPU = torch.device("cpu")
+FRAME = busy_picture(0, (384, 224))
+needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1024, 768), (600, 1000), (333, 97), (20, 30)])
+def test_exact_mode_matches_stock(engine, stock, size):
+    frame = busy_picture(1, size)
+    vector = engine.stream(exact=True).embed(frame)
+    assert vector.dtype == np.float32
+    assert distance(vector, stock.embed(frame)) < ROUNDING
+
+
+def test_transparency_is_laid_on_white_as_stock_does(engine, stock):
+    frame = FRAME.copy()
+    frame.putalpha(Image.linear_gradient("L").resize(frame.size))
+    assert distance(engine.stream(exact=True).embed(frame), stock.embed(frame)) < ROUNDING
+
+
+@pytest.mark.parametrize("text", ["a red chart", "", "\nnaïve 发票 $61.66", "word " * 150])
+def test_text_matches_stock(engine, stock, text):
+    assert distance(engine.embed_text(text), stock.embed_text(text)) < ROUNDING
+
+
+def test_the_test_model_tells_frames_apart(engine):
+    frames = [busy_picture(seed) for seed in range(4)]
+    frames += [text_picture("quarterly invoice", "total due"), text_picture("flight to Lisbon", "gate", "14")]
+    vectors = [engine.stream(exact=True).embed(frame) for frame in frames]
+    assert max(a @ b for a, b in itertools.combinations(vectors, 2)) < 0.95
+
+
+def no_deepstack(patch):
+    run = language.LanguageModel.__call__
+    patch.setattr(
+        language.LanguageModel, "__call__", lambda self, inputs, *rest: run(self, inputs[:1], *rest)
+    )
+
+
+def rows_and_columns_swapped_in_the_vision_tower(patch):
+    coordinates = vision._patch_coordinates
+    patch.setattr(vision, "_patch_coordinates", lambda *size: coordinates(*size).flip(0))
+
+
+def rows_and_columns_swapped_in_the_language_model(patch):
+    rotations = language.LanguageModel.rotations
+    patch.setattr(language.LanguageModel, "rotations", lambda self, at: rotations(self, at[:, [0, 2, 1]]))
+
+
+def patches_renumbered_after_pruning(patch):
+    select = vision.PatchPositions.__getitem__
+    patch.setattr(vision.PatchPositions, "__getitem__", lambda self, at: select(self, torch.arange(len(at))))
+
+
+def tokens_renumbered_after_pruning(patch):
+    run = language.LanguageModel.__call__
+
+    def renumbered(self, inputs, _, *rest):
+        every = self.rotations(language.image_prompt_positions(44, 7, 12, 15))
+        return run(self, inputs, torch.cat([every[: inputs.shape[1] - 15], every[-15:]]), *rest)
+
+    patch.setattr(language.LanguageModel, "__call__", renumbered)
+
+
+def exact_gelu_in_the_blocks(patch, gelu=F.gelu):
+    patch.setattr(F, "gelu", lambda x, approximate="none": gelu(x))
+
+
+def tanh_gelu_in_the_mergers(patch, gelu=F.gelu):
+    patch.setattr(F, "gelu", lambda x, approximate="none": gelu(x, approximate="tanh"))
+
+
+def pooling_before_the_norm(patch):
+    build = language.LanguageModel.__init__
+
+    def without_final_norm(self, *arguments):
+        build(self, *arguments)
+        self._final_norm = lambda rows: rows
+
+    patch.setattr(language.LanguageModel, "__init__", without_final_norm)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        no_deepstack,
+        rows_and_columns_swapped_in_the_vision_tower,
+        rows_and_columns_swapped_in_the_language_model,
+        exact_gelu_in_the_blocks,
+        tanh_gelu_in_the_mergers,
+        pooling_before_the_norm,
+    ],
+)
+def test_parity_catches(mistake, tiny_model, engine, stock, monkeypatch):
+    expected = stock.embed(FRAME)
+    assert distance(engine.stream(exact=True).embed(FRAME), expected) < ROUNDING
+    mistake(monkeypatch)
+    mistaken = Engine.load(tiny_model, "cpu", "float32")
+    assert distance(mistaken.stream(exact=True).embed(FRAME), expected) > 2 * ROUNDING
+
+
+@pytest.mark.parametrize("mistake", [patches_renumbered_after_pruning, tokens_renumbered_after_pruning])
+def test_pruned_parity_catches(mistake, engine, stock, monkeypatch):
+    whole, pruned = stock.embed(FRAME), OracleStream(stock, Method()).embed(FRAME)
+    assert distance(engine.stream().embed(FRAME), pruned) < ROUNDING
+    mistake(monkeypatch)
+    assert distance(engine.stream(exact=True).embed(FRAME), whole) < ROUNDING  # harmless with nothing pruned
+    assert distance(engine.stream().embed(FRAME), pruned) > 2 * ROUNDING
+
+
+class Bf16WithPlainProducts(Kernels):
+    """The packed path's attention, in bf16, on any CPU."""
+
+    attend = PackedKernels.attend
+
+
+@pytest.mark.parametrize(
+    ("kernels", "tolerance"),
+    [
+        (WidenedKernels(), ROUNDING),
+        pytest.param(PackedKernels(CPU, torch.float32), ROUNDING, marks=needs_onednn),
+        pytest.param(
+            PackedKernels(CPU, torch.bfloat16),
+            0.2,
+            marks=pytest.mark.skipif(not cpu_has_bf16(), reason="this CPU has no bf16 instructions"),
+        ),
+        (Bf16WithPlainProducts(CPU, torch.bfloat16), 0.2),
+        (Kernels(CPU, torch.bfloat16), 0.2),
+        (Kernels(CPU, torch.float16), 0.03),
+    ],
+    ids=str,
+)
+def test_each_set_of_kernels_follows_the_fp32_stream(kernels, tolerance, tiny_model, engine, monkeypatch):
+    monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
+    other = Engine(tiny_model, kernels)
+    first = busy_picture(2)
+    second = first.copy()
+    second.paste(busy_picture(3, (96, 64)), (200, 100))
+    ours, reference = other.stream(), engine.stream()
+    for frame in (first, second):
+        assert distance(ours.embed(frame), reference.embed(frame)) < tolerance
+    assert ours.work.kind == "update"
+    assert distance(other.embed_text("a red chart"), engine.embed_text("a red chart")) < tolerance

@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+from recall.indexing.backlog import index_next
+from recall.store.jobs import Backlog, Stage
+from tests.support import DOT, at
+
+TEXT = Backlog(Stage.TEXT)
+CLAIM_AND_WAIT = """
+from recall.home import Home
+from recall.store import Store
+from recall.store.jobs import Backlog, Stage
+print(Store.open(Home.find()).jobs.take(Backlog(Stage.TEXT)), flush=True)
+input()
+"""
+
+
+def add_run(store, start, monitor="screen"):
+    first = store.frames.add(at(start), DOT, (8, 8), monitor=monitor)
+    return [first, store.frames.add(at(start + 2), DOT, (8, 8), after=first, monitor=monitor)]
+
+
+class Noting:
+    def __init__(self, fails_on=None):
+        self.saved, self.fails_on = [], fails_on
+
+    def compute(self, frame, picture):
+        if frame.id == self.fails_on:
+            raise ValueError("text from the screen")
+
+    def save(self, frame, result):
+        self.saved.append(frame.id)
+
+
+def drain(store, indexer, backlog=TEXT):
+    while index_next(store, indexer, backlog):
+        pass
+    return indexer.saved
+
+
+def test_the_newest_run_goes_first_and_forwards(store):
+    middle, newest, oldest = add_run(store, 100), add_run(store, 200), add_run(store, 0, monitor=None)
+    assert drain(store, Noting()) == newest + middle + oldest
+    assert drain(store, Noting(), Backlog(Stage.VISUAL, imported_only=True)) == oldest
+    assert drain(store, Noting(), Backlog(Stage.VISUAL, last_frame=2)) == middle
+
+
+def test_a_claimed_run_is_left_alone_until_its_worker_dies(store):
+    older, newer = add_run(store, 0), add_run(store, 100)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", CLAIM_AND_WAIT], **pipes) as worker:
+        assert int(worker.stdout.readline()) == newer[0]
+        assert drain(store, Noting()) == older
+        worker.kill()
+    assert drain(store, Noting()) == newer
+
+
+def test_a_frame_that_keeps_failing_is_set_aside_until_retried(store):
+    first, second = add_run(store, 0)
+    assert drain(store, Noting(fails_on=first)) == [second]
+    assert store.jobs.set_aside(Stage.TEXT) == (1, "Unexpected ValueError.")
+    store.jobs.retry_failed()
+    assert drain(store, Noting()) == [first]

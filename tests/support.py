@@ -1,0 +1,74 @@
+import json
+import random
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+
+from PIL import Image, ImageDraw, ImageFont
+
+from recall.scene import Box, Line
+from recall.store import pictures
+
+MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
+DOT = pictures.encode(Image.new("RGB", (8, 8)))
+
+
+def at(seconds):
+    return MORNING + timedelta(seconds=seconds)
+
+
+def text_picture(*lines, size=(640, 352), background="white", ink="black"):
+    image = Image.new("RGB", size, background)
+    for number, line in enumerate(lines):
+        ImageDraw.Draw(image).text((24, 24 + 44 * number), line, ink, ImageFont.load_default(24))
+    return image
+
+
+def busy_picture(seed, size=(640, 352)):
+    """Something like a screen: flat panels, some with text on them."""
+    rng = random.Random(seed)
+    image = Image.new("RGB", size, "white")
+    draw = ImageDraw.Draw(image)
+    for _ in range(8):
+        x, y = rng.randrange(size[0]), rng.randrange(size[1])
+        draw.rectangle((x, y, x + rng.randrange(300), y + rng.randrange(200)), tuple(rng.randbytes(3)))
+        draw.text((x, y), rng.randbytes(12).hex(), "black", ImageFont.load_default(20))
+    return image
+
+
+def add_read_frames(store, screens, start=0, monitor="screen", caption=None):
+    """Consecutive two-second frames, each showing the given lines of text."""
+    ids = []
+    for number, texts in enumerate(screens):
+        after = ids[-1] if ids else None
+        ids.append(store.frames.add(at(start + 2 * number), DOT, (8, 8), after=after, monitor=monitor))
+        store.frames.extend(ids[-1], at(start + 2 * number + 2))
+        lines = [Line(text, Box(0, 20 * row, 100, 20), caption) for row, text in enumerate(texts)]
+        store.words.put(store.frames.get(ids[-1]), lines)
+        store.jobs.finish("text", ids[-1])
+    return ids
+
+
+def recall(*arguments, check=True):
+    """Runs the command as a user would."""
+    command = [sys.executable, "-m", "recall", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=180, stdin=subprocess.DEVNULL)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def recall_json(*arguments):
+    return json.loads(recall(*arguments, "--json").stdout)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.1)
+    return result
+
+
+def wait_for_status(condition):
+    return wait_for(lambda: status if condition(status := recall_json("status")) else None)
