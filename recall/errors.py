@@ -19,5 +19,7 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error):
+        return "There is not enough memory."
     # A library's message may quote its input, and that can be screen text.
     return f"Unexpected {type(error).__name__}."

@@ -3,31 +3,28 @@
 import warnings
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
+from recall.catch_up import OnProgress, embed_frames, read_text, require_none_set_aside
 from recall.daemon.client import RunningDaemon
 from recall.embed import source
-from recall.errors import ModelError, RecallError
+from recall.errors import ModelError, RecallError, describe
 from recall.home import Home
 from recall.importers.pictures import ImportReport, import_pictures, read_picture
-from recall.indexing.backlog import index_next, work_off
-from recall.indexing.text import TextIndexer
-from recall.indexing.visual import Query, QueryVector, VisualIndexer, VisualModel, maker_of
+from recall.indexing.visual import Query, QueryVector, VisualModel, maker_of
 from recall.search.fusion import Hit, Ranking, fuse
 from recall.search.looks import search_looks
 from recall.search.query import clean
 from recall.search.words import search_words
 from recall.settings import VisualSettings, load_settings
-from recall.status import Status, gather_status, set_aside_problem
+from recall.status import Status, gather_status
 from recall.store import Store
 from recall.store.frames import Filter
 from recall.store.jobs import Backlog, Stage
 from recall.times import parse_period, to_ms
-
-OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
 
 # Under a third of the words' weight, a guess by looks cannot displace the best word match.
 WORDS_WEIGHT, LOOKS_WEIGHT, LIKE_WEIGHT = 1.0, 0.3, 1.0
@@ -88,8 +85,8 @@ class Recall:
             if text and visual.enabled:
                 try:
                     rankings.append(by_looks(text, LOOKS_WEIGHT))
-                except RecallError as error:
-                    self._notify(f"Not searched by looks. {error}")
+                except Exception as error:  # whatever the model does, the word hits stand
+                    self._notify(f"Not searched by looks. {describe(error)}")
             if picture is not None:
                 rankings.append(by_looks(picture, LIKE_WEIGHT))
                 if unseen := store.jobs.count_waiting(Backlog(Stage.VISUAL)):
@@ -117,9 +114,8 @@ class Recall:
         with Store.open(self._home) as store:
             report = import_pictures(store, Path(path), partial(on_progress, "Adding"))
             store.jobs.retry_failed()
-            _read_text(store, Backlog(Stage.TEXT, imported_only=True), on_progress)
-            if problem := set_aside_problem(store, Stage.TEXT):
-                self._notify(problem)
+            read_text(store, Backlog(Stage.TEXT, imported_only=True), on_progress)
+            require_none_set_aside(store, Stage.TEXT)
             return report
 
     def index(self, on_progress: OnProgress = _no_progress) -> None:
@@ -128,58 +124,29 @@ class Recall:
         with Store.open(self._home) as store:
             last_frame = store.frames.last_id()
             store.jobs.retry_failed()
-            _read_text(store, Backlog(Stage.TEXT, last_frame), on_progress)
+            read_text(store, Backlog(Stage.TEXT, last_frame), on_progress)
             if visual.enabled and last_frame:
-                self._embed_frames(store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
-                _require_none_set_aside(store, Stage.VISUAL)
-            _require_none_set_aside(store, Stage.TEXT)
+                embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
+                require_none_set_aside(store, Stage.VISUAL)
+            require_none_set_aside(store, Stage.TEXT)
 
     def _open_existing(self) -> Store:
         if not self._home.store_file.exists():
             raise RecallError("Nothing has been recorded or imported yet.")
         return Store.open(self._home)
 
-    def _embed_frames(
-        self, store: Store, visual: VisualSettings, backlog: Backlog, on_progress: OnProgress
-    ) -> None:
-        folder = source.fetch(visual.model, partial(on_progress, "Downloading"))
-        store.vectors.adopt(maker_of(folder))
-        indexer = cache(lambda: VisualIndexer(store, self._load_model(folder, visual.device)))
-
-        def step() -> bool:
-            # A second copy of the model would double the memory, so a healthy daemon is left to it.
-            daemon = RunningDaemon.find(self._home)
-            return not (daemon and not daemon.report().visual_problem) and index_next(
-                store, indexer(), backlog
-            )
-
-        work_off(store, backlog, step, partial(on_progress, "Embedding"))
-
     def _embed_query(self, store: Store, visual: VisualSettings, query: Query) -> QueryVector:
         if not visual.enabled:
             raise ModelError("Searching by a picture needs the visual model, and visual.model is off.")
         if not (folder := source.locate(visual.model)):
             raise ModelError("The visual model has not been downloaded yet; `recall status` says more.")
-        if not store.vectors.count(maker_of(folder)):
+        if not store.vectors.count(maker := maker_of(folder)):
             raise ModelError("The visual model has embedded no frame yet; `recall index` does it now.")
         if daemon := RunningDaemon.find(self._home):
             return daemon.embed_query(query)
-        return self._load_model(folder, visual.device).embed_query(query)
-
-    def _load_model(self, folder: Path, device: str) -> VisualModel:
-        if not self._model or self._model.maker != maker_of(folder):
-            self._model = VisualModel(folder, device)
-        return self._model
-
-
-def _read_text(store: Store, backlog: Backlog, on_progress: OnProgress) -> None:
-    indexer = cache(lambda: TextIndexer(store))
-    work_off(store, backlog, lambda: index_next(store, indexer(), backlog), partial(on_progress, "Reading"))
-
-
-def _require_none_set_aside(store: Store, stage: Stage) -> None:
-    if problem := set_aside_problem(store, stage):
-        raise RecallError(problem)
+        if not self._model or self._model.maker != maker:
+            self._model = VisualModel(folder, visual.device)
+        return self._model.embed_query(query)
 
 
 def _filter(since: str | datetime | None, until: str | datetime | None, app: str | None) -> Filter:

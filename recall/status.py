@@ -11,10 +11,12 @@ from recall.daemon.protocol import Download, Report
 from recall.embed import source
 from recall.errors import RecallError, describe
 from recall.home import Home
+from recall.indexing.backlog import set_aside_problem
 from recall.indexing.visual import maker_of
 from recall.settings import VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
+from recall.store.keys import move_key_to_keyring
 
 State = Literal["recording", "paused", "waiting", "stopped"]
 
@@ -62,19 +64,15 @@ def gather_status(home: Home) -> Status:
         if home.store_file.exists():
             with Store.open(home) as store:
                 _add_store(status, store, visual)
+            if store.key.file and not move_key_to_keyring(home):
+                status.notes.append(
+                    f"The store's key is in the file {store.key.file}, until a keyring takes it."
+                )
     except (RecallError, OSError) as error:
         status.frames = status.bytes = None
         status.problems.append(describe(error))
     status.problems = list(dict.fromkeys(status.problems))
     return status
-
-
-def set_aside_problem(store: Store, stage: Stage) -> str | None:
-    count, reason = store.jobs.set_aside(stage)
-    if not count:
-        return None
-    frames = "1 frame" if count == 1 else f"{count:,} frames"
-    return f"The {stage} stage failed on {frames} ({reason.rstrip('.')}); `recall index` tries again."
 
 
 def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
@@ -84,8 +82,6 @@ def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> N
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
     if visual and visual.enabled:
         _add_model(status, store, visual.model)
-    if store.key.file:
-        status.notes.append(f"The store's key is in the file {store.key.file}, until a keyring will take it.")
 
 
 def _add_model(status: Status, store: Store, model: str) -> None:

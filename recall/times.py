@@ -10,7 +10,9 @@ from recall.errors import RecallError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_DURATION = timedelta(days=3650)
-_DAY_MONTH_OR_MONTH_DAY = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)(?:\2\d{2,4})?(?![\d./:-])")
+_DAY_MONTH_OR_MONTH_DAY = re.compile(
+    r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)(?:\2\d{2,4})?(?![\d./:-]|\s*[hmsdw])"
+)
 
 
 def to_ms(moment: datetime) -> int:

@@ -58,8 +58,11 @@ def main(model: Path, workload: Path, device: str, stock_frames: int) -> None:
     print(
         f"engine: {engine.kernels}; torch {torch.__version__}, {torch.get_num_threads()} threads", flush=True
     )
+    # A small picture pages the weights in. A GPU also sets itself up for each size, so it gets a real frame.
+    on_cpu = engine.kernels.device.type == "cpu"
+    warm_up = Image.new("RGB", (64, 64)) if on_cpu else Image.open(paths[0])
     for embed in (engine.stream().embed, *(stock.embed for stock in stocks.values())):
-        embed(Image.new("RGB", (64, 64)))  # pages the weights in
+        embed(warm_up)
 
     stream = engine.stream()
     stock_turns = {int((turn + 0.5) * len(paths) / stock_frames) for turn in range(stock_frames)}

@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Keeps every test, and each process that it starts, from the user's files, screen, keyring and network."""
+    """Keeps every test, and what it starts, from the user's files, screen, keyring and network."""
     monkeypatch.setenv("RECALL_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-client"))

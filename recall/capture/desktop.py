@@ -32,7 +32,7 @@ class Desktop(Protocol):
     def screens(self) -> list[Screen]: ...
 
     def windows(self) -> list[Window]:
-        """Those that are not minimised or on another workspace: front to back, with their title bars."""
+        """Front to back, with their title bars. Not the wallpaper, the minimised, or other workspaces'."""
 
     def close(self) -> None: ...
 
@@ -50,7 +50,9 @@ def open_desktop() -> Desktop:
     if os.environ.get("WAYLAND_DISPLAY"):
         raise RecallError("This is a Wayland desktop, and recording works only on X11.")
     if not os.environ.get("DISPLAY"):
-        raise RecallError("There is no display to record: DISPLAY is not set.")
+        raise RecallError(
+            "There is no display to record: DISPLAY is not set, so stop Recall and start it from a desktop."
+        )
 
     from recall.capture.x11 import X11Desktop
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import mss
 import numpy as np
-from Xlib import X, Xatom
+from Xlib import X, Xatom, Xutil
 from Xlib.display import Display
 from Xlib.error import BadDrawable, BadWindow, ConnectionClosedError, DisplayError
 from Xlib.xobject.drawable import Window as XWindow
@@ -50,8 +50,7 @@ class X11Desktop:
             for number in reversed(bottom_to_top):
                 with suppress(BadWindow, BadDrawable):  # closed since it was listed
                     window = self._display.create_resource_object("window", number)
-                    attributes = window.get_attributes()
-                    if attributes.map_state == X.IsViewable and attributes.win_class == X.InputOutput:
+                    if self._is_shown(window):
                         windows.append(Window(self._caption(window), self._box(window), number in active))
             return windows
         except ConnectionClosedError:
@@ -61,6 +60,17 @@ class X11Desktop:
         with suppress(ConnectionClosedError):
             self._display.close()
 
+    def _is_shown(self, window: XWindow) -> bool:
+        attributes, atom = window.get_attributes(), self._display.get_atom
+        return (
+            attributes.map_state == X.IsViewable
+            and attributes.win_class == X.InputOutput
+            # Compositors may keep a window mapped while it is minimised or on another workspace.
+            and Xutil.IconicState not in self._property(window, "WM_STATE")[:1]
+            and atom("_NET_WM_STATE_HIDDEN") not in self._property(window, "_NET_WM_STATE")
+            and atom("_NET_WM_WINDOW_TYPE_DESKTOP") not in self._property(window, "_NET_WM_WINDOW_TYPE")
+        )
+
     def _caption(self, window: XWindow) -> Caption:
         app = self._text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2]  # instance, then class
         title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
@@ -68,9 +78,14 @@ class X11Desktop:
 
     def _box(self, window: XWindow) -> Box:
         size, corner = window.get_geometry(), self._root.translate_coords(window, 0, 0)
-        extents = self._property(window, "_NET_FRAME_EXTENTS")
-        left, right, top, bottom = extents if len(extents) == 4 else (0, 0, 0, 0)
+        # The manager's frame lies outside the window, and a shadow that the program draws lies inside it.
+        frame, shadow = (self._extents(window, name) for name in ("_NET_FRAME_EXTENTS", "_GTK_FRAME_EXTENTS"))
+        left, right, top, bottom = (outside - inside for outside, inside in zip(frame, shadow, strict=True))
         return Box(corner.x - left, corner.y - top, size.width + left + right, size.height + top + bottom)
+
+    def _extents(self, window: XWindow, name: str) -> list[int]:
+        extents = list(self._property(window, name))
+        return extents if len(extents) == 4 else [0, 0, 0, 0]
 
     def _text(self, window: XWindow, name: str) -> str:
         found = window.get_full_property(self._display.get_atom(name), X.AnyPropertyType)

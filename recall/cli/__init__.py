@@ -1,26 +1,28 @@
 """The `recall` command. Commands import what they need as they run, so that help is instant."""
 
-import errno
+import os
 from typing import Any
 
 import click
 
 from recall.cli import adding, config, finding, recording
 from recall.cli.terminal import printable
-from recall.errors import RecallError, describe
+from recall.errors import describe
 
 
 class _Recall(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except (RecallError, OSError) as error:
-            if isinstance(error, OSError) and error.errno == errno.EPIPE:
-                raise  # click exits quietly when a pager or `head` has seen enough
-            raise click.ClickException(printable(describe(error))) from error
         except click.UsageError as error:
             error.ctx = None  # the sentence alone, with no usage text before it
             raise
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("RECALL_TRACEBACK"):
+                raise
+            raise click.ClickException(printable(describe(error))) from error
 
 
 @click.group(cls=_Recall, context_settings={"help_option_names": ["-h", "--help"]})

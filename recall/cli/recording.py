@@ -27,8 +27,9 @@ def start(foreground: bool) -> None:
         except AlreadyRunning as error:
             notify(str(error))
             raise click.exceptions.Exit(ALREADY_RUNNING) from None
-    elif daemon := RunningDaemon.find(home):
-        click.echo(f"Recall is already running (pid {daemon.pid}).")
+    elif RunningDaemon.find(home):
+        click.echo("Recall was already running.")
+        _announce(open_history().status())
     else:
         load_settings(home.settings_file)  # a fault in them is reported here, not in the daemon's log
         RunningDaemon.start(home)

@@ -52,7 +52,7 @@ class RunningDaemon:
             pass
         log_file = home.data / "daemon.log"
         environment = dict(os.environ)
-        if "RECALL_HOME" in environment:
+        if environment.get("RECALL_HOME"):
             environment["RECALL_HOME"] = str(home.data.parent)  # it may be relative to this folder
         with open(log_file, "w", opener=private_opener) as log:
             child = subprocess.Popen(

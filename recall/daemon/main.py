@@ -12,18 +12,19 @@ from datetime import timedelta
 from filelock import FileLock, Timeout
 
 from recall.daemon.pause import current_pause
-from recall.daemon.protocol import Report, address_file
+from recall.daemon.protocol import Address, Report, address_file
 from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
 from recall.daemon.worker import Assignment
+from recall.embed import source
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
 from recall.indexing.visual import Query, QueryVector
 from recall.settings import load_settings
 from recall.store import Store
 from recall.store.jobs import Stage
-from recall.store.keys import obtain_key
+from recall.store.keys import move_key_to_keyring
 
 _SETTINGS_POLL_SECONDS = 1.0
 _FIRST_KEYRING_RETRY_SECONDS = 30.0
@@ -35,7 +36,7 @@ class AlreadyRunning(RecallError):
 
 
 def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
-    """Runs in the main thread until SIGTERM or SIGINT."""
+    """Runs in the main thread until SIGTERM or SIGINT, or until the data folder is deleted."""
     os.umask(0o077)
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -46,17 +47,16 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
             cleanup.enter_context(FileLock(make_private_folder(home.data) / "daemon.lock", timeout=0))
         except Timeout:
             raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
-        cleanup.callback(address_file(home).unlink, missing_ok=True)
         store = cleanup.enter_context(Store.open(home))
         daemon = _Daemon(home, store)
         address = cleanup.enter_context(serve(daemon.report, daemon.ask))
         cleanup.callback(daemon.close)
         daemon.step()
         write_private(address_file(home), address.model_dump_json())
-        on_started()
+        threading.Thread(target=on_started, daemon=True).start()
         if store.key.file:
             threading.Thread(target=_await_keyring, args=(home,), daemon=True).start()
-        while not stopping.wait(daemon.seconds_to_next_step()):
+        while not stopping.wait(daemon.seconds_to_next_step()) and _is_published(home, address):
             daemon.step()
 
 
@@ -110,20 +110,30 @@ class _Daemon:
         # The last good settings stay in force. `status` reads the file too, and names the fault.
         with suppress(RecallError, OSError):
             self._settings = load_settings(self._home.settings_file)
-        wanted = self._settings.visual if self._settings.visual.enabled else None
-        if wanted != (self._visual.assignment.visual if self._visual else None):
+        visual, wanted = self._settings.visual, None
+        if visual.enabled:
+            wanted = Assignment(
+                Stage.VISUAL, self._store.path, self._store.key, visual, source.stamp(visual.model)
+            )
+        if wanted != (self._visual.assignment if self._visual else None):
             if self._visual:
                 self._visual.stop()
-            assignment = Assignment(Stage.VISUAL, self._store.path, self._store.key, wanted)
-            self._visual = Supervisor(assignment) if wanted else None
+            self._visual = Supervisor(wanted) if wanted else None
+
+
+def _is_published(home: Home, address: Address) -> bool:
+    """False once the data folder has been deleted, after which no command could find or stop this daemon."""
+    with suppress(OSError):
+        return address_file(home).read_text() == address.model_dump_json()
+    return False
 
 
 def _await_keyring(home: Home) -> None:
     """Moves the key out of its file once it can. Tries grow rare, since each may show an unlock prompt."""
     delay = _FIRST_KEYRING_RETRY_SECONDS
-    with suppress(RecallError, OSError):  # `status` meets and names the same trouble
-        while True:
-            time.sleep(delay)
-            if not home.store_file.exists() or not obtain_key(home).file:
+    while True:
+        time.sleep(delay)
+        with suppress(OSError):
+            if move_key_to_keyring(home):
                 return
-            delay *= 2
+        delay *= 2

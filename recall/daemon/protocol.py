@@ -10,7 +10,7 @@ HOST = "127.0.0.1"
 
 
 class Address(BaseModel):
-    """How to reach the running daemon. Only its user can read this."""
+    """How to reach the last daemon that started, if its process lives. Only its user can read this."""
 
     process: str
     port: int

@@ -66,19 +66,18 @@ class Recorder:
 
     def _record_monitor(self, shot: Shot, last: _Showing | None, now: datetime) -> _Showing:
         frames = self._store.frames
-        if last:
-            frames.extend(last.frame_id, now)
-            if not _differs(last.shot, shot):
-                return _Showing(last.frame_id, last.shot, now)
+        if last and not _differs(last.shot, shot):
+            with self._store.transaction():
+                frames.extend(last.frame_id, now)
+            return _Showing(last.frame_id, last.shot, now)
         image = shot.screen.image()
-        frame_id = frames.add(
-            now,
-            pictures.encode(image),
-            image.size,
-            after=last.frame_id if last else None,
-            monitor=shot.screen.monitor,
-            windows=shot.windows,
-        )
+        picture, after = pictures.encode(image), last.frame_id if last else None
+        with self._store.transaction():
+            if after:
+                frames.extend(after, now)
+            frame_id = frames.add(
+                now, picture, image.size, after=after, monitor=shot.screen.monitor, windows=shot.windows
+            )
         return _Showing(frame_id, shot, now)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
 from recall.embed import source
-from recall.indexing.backlog import Indexer, index_next
+from recall.indexing.backlog import Consumer, Indexer
 from recall.indexing.text import TextIndexer
 from recall.indexing.visual import VisualIndexer, VisualModel, maker_of
 from recall.settings import VisualSettings
@@ -33,6 +33,7 @@ class Assignment:
     store_file: Path
     key: Key
     visual: VisualSettings | None = None
+    weights_stamp: object = None  # changes when a model folder's weights do, which calls for a new worker
 
 
 # A worker sends its supervisor these, `Download` for progress, and a `QueryVector` or `Refused` per query.
@@ -53,7 +54,7 @@ class Failed:
 
 def run_worker(assignment: Assignment, pipe: Connection, has_query: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides when to stop
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinding removes a half-done download
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the hub client cleans up after this alone
     if sys.platform != "win32":
         os.nice(_NICENESS)
     try:
@@ -62,6 +63,8 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool) -> Non
                 _work_on_looks(store, assignment.visual, pipe, has_query)
             else:
                 _work_on_text(store, pipe)
+    except KeyboardInterrupt:
+        pass
     except Exception as error:
         with suppress(OSError):
             pipe.send(Failed(report(error)))
@@ -100,9 +103,10 @@ def _work_on_looks(store: Store, settings: VisualSettings, pipe: Connection, has
 def _work(
     store: Store, indexer: Indexer[Any], stage: Stage, pipe: Connection, serve: Callable[[], bool]
 ) -> None:
+    consumer = Consumer(store, indexer, Backlog(stage))
     last_busy = time.monotonic()
     while time.monotonic() - last_busy < IDLE_SECONDS[stage]:
-        if serve() or index_next(store, indexer, Backlog(stage)):
+        if serve() or consumer.index_next():
             last_busy = time.monotonic()
         else:
             pipe.poll(_POLL_SECONDS)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from recall.embed import source
-from recall.embed.kernels import Kernels, choose_kernels
+from recall.embed.devices import choose_kernels
+from recall.embed.kernels import Kernels
 from recall.embed.language import Vector, text_positions
 from recall.embed.model import Model
 from recall.embed.plan import EXACT, Method
@@ -27,8 +28,8 @@ class Engine:
         cls, model: str | Path = source.DEFAULT_MODEL, device: str = "auto", dtype: str = "auto"
     ) -> Self:
         """Loads a folder, or a hub model, which is downloaded if need be."""
-        kernels = choose_kernels(device, dtype)
-        return cls(source.fetch(str(model)), kernels)
+        folder = source.fetch(str(model))
+        return cls(folder, choose_kernels(device, dtype, (folder / source.WEIGHTS).stat().st_size))
 
     def stream(self, exact: bool = False, method: Method | None = None) -> Stream:
         """A new stream. An exact one computes every token of every frame, as the stock model does."""

@@ -14,7 +14,6 @@ PATCHES_PER_BLOCK = 4
 MAX_WIDTH = 1280
 MAX_PIXELS = 1280 * 720
 MIN_PIXELS = 4 * BLOCK * BLOCK
-MAX_ASPECT = 200
 
 Blocks = NDArray[np.uint8]  # [grid rows, grid columns, BLOCK, BLOCK, 3]
 
@@ -30,10 +29,8 @@ def to_rgb(image: Image.Image) -> Image.Image:
 
 def model_size(width: int, height: int) -> tuple[int, int]:
     """The size that the model sees: whole blocks, near the picture's own shape, within the pixel budget."""
-    if max(width, height) > MAX_ASPECT * min(width, height):
-        raise ModelError(f"A {width}x{height} picture is over {MAX_ASPECT} times as long as it is wide.")
     if width > MAX_WIDTH:
-        width, height = MAX_WIDTH, round(height * MAX_WIDTH / width)
+        width, height = MAX_WIDTH, max(1, round(height * MAX_WIDTH / width))
     columns, rows = (max(1, round(side / BLOCK)) for side in (width, height))
     area = columns * rows * BLOCK * BLOCK
     if area > MAX_PIXELS:
@@ -42,6 +39,8 @@ def model_size(width: int, height: int) -> tuple[int, int]:
     elif area < MIN_PIXELS:
         grow = math.sqrt(MIN_PIXELS / (width * height))
         columns, rows = (math.ceil(side * grow / BLOCK) for side in (width, height))
+    if not columns or not rows:
+        raise ModelError("The picture is too narrow for its height to be seen by the visual model.")
     return columns * BLOCK, rows * BLOCK
 
 

@@ -5,12 +5,9 @@ from collections.abc import Callable, Sequence
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-
-from recall.errors import ModelError
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Linear = Callable[[Tensor], Tensor]
-
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 class Kernels:
@@ -38,6 +35,14 @@ class Kernels:
         """Each is [heads, rows, head_dim]; the mask is added to the scores."""
         # Only inputs with a batch dimension reach SDPA's fused kernels.
         return F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask)[0]
+
+
+class CudaKernels(Kernels):
+    """The portable path without cuDNN's attention, which plans each new shape, as nearly every frame has."""
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+            return super().attend(queries, keys, values, mask)
 
 
 class PackedKernels(Kernels):
@@ -81,6 +86,7 @@ class WidenedKernels(Kernels):
 
         def multiply(rows: Tensor) -> Tensor:
             widened = rows.new_empty(max(heights), inputs)
+            # This layout makes the weights BLAS's left operand, which is much faster for few rows.
             if len(rows) < self.FEW_ROWS:
                 product = rows.new_empty(sum(heights), len(rows)).T
             else:
@@ -90,30 +96,3 @@ class WidenedKernels(Kernels):
             return product if bias is None else product.add_(bias)
 
         return multiply
-
-
-def choose_kernels(device: str, dtype: str) -> Kernels:
-    if dtype != "auto" and dtype not in _DTYPES:
-        raise ModelError(f"The dtype must be auto, {', '.join(_DTYPES)}; not {dtype!r}.")
-    chosen = _choose_device(device)
-    if chosen.type == "cpu" and dtype in ("auto", "bfloat16"):
-        return PackedKernels(chosen, torch.bfloat16) if cpu_has_bf16() else WidenedKernels()
-    if dtype == "auto":
-        native_bf16 = chosen.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        dtype = "bfloat16" if native_bf16 else "float16"
-    return Kernels(chosen, _DTYPES[dtype])
-
-
-def cpu_has_bf16() -> bool:
-    # oneDNN alone also says yes where it merely emulates bf16, which is slower than fp32.
-    return torch.cpu._is_avx512_bf16_supported() and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-
-
-def _choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
-    if name == "auto":
-        name = next(kind for kind, is_present in present.items() if is_present())
-    kind = name.partition(":")[0]
-    if kind not in present or not present[kind]():
-        raise ModelError(f"This machine has no {name!r} device that torch can use.")
-    return torch.device(name)

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import xxhash
-from tqdm import tqdm
 
 from recall.errors import ModelError
 
@@ -15,8 +14,6 @@ DEFAULT_MODEL_BYTES = 4_255_140_312
 PINNED_REVISIONS = {DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda"}
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.safetensors"
-
-OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
 _SAMPLES, _SAMPLE_BYTES = 1024, 4096
 
@@ -42,21 +39,25 @@ def locate(model: str) -> Path | None:
     return paths[0].parent if len(paths) == len(FILES) else None
 
 
-def fetch(model: str, on_progress: OnProgress | None = None) -> Path:
-    """The model's folder, downloaded first if need be. Without `on_progress`, the hub draws its own bar."""
+def fetch(model: str, on_progress: Callable[[int, int], None] | None = None) -> Path:
+    """The model's folder, downloaded first if need be. Progress is in bytes: done, and in all."""
     if folder := locate(model):
         return folder
 
-    from huggingface_hub import hf_hub_download
+    from recall.embed.download import download
 
     revision = PINNED_REVISIONS.get(model)
-    try:
-        for name in FILES:
-            bar = _reporting_bar(on_progress if name == WEIGHTS else lambda *_: None) if on_progress else None
-            path = hf_hub_download(model, name, revision=revision, tqdm_class=bar)
-    except Exception as error:  # the hub client passes on the errors of several transports
-        raise ModelError(f"The visual model {model} could not be downloaded: {_cause(error)}.") from error
-    return Path(path).parent
+    for name in (CONFIG, TOKENIZER):
+        download(model, revision, name, (lambda *_: None) if on_progress else None)
+    return download(model, revision, WEIGHTS, on_progress).parent
+
+
+def stamp(model: str) -> tuple[int, int] | None:
+    """A cheap sign of whether a model folder's weights have been replaced."""
+    with suppress(OSError):
+        status = Path(model, WEIGHTS).expanduser().stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 def fingerprint(folder: Path) -> str:
@@ -68,37 +69,3 @@ def fingerprint(folder: Path) -> str:
             weights.seek(size * sample // _SAMPLES)
             digest.update(weights.read(_SAMPLE_BYTES))
     return digest.hexdigest()
-
-
-def _reporting_bar(on_progress: OnProgress) -> Any:
-    class Bar(tqdm):  # type: ignore[type-arg]
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"disable": True})
-            self.update(0)
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            on_progress(int(self.n), int(self.total or 0))
-
-        def update_transfer(self, n: float | None = 1) -> None:
-            """With this method present, the hub client uses one bar and does not count bytes twice."""
-
-        def set_transfer_postfix_str(self, postfix: str, refresh: bool = False) -> None:
-            """Called on bars that have `update_transfer`."""
-
-        set_postfix_str = set_transfer_postfix_str  # type: ignore[assignment]
-
-    return Bar
-
-
-def _cause(error: BaseException) -> str:
-    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
-
-    for link in (error, error.__cause__):
-        if isinstance(link, HfHubHTTPError):
-            return f"the hub answered {link.response.status_code} {link.response.reason_phrase}"
-        if isinstance(link, OfflineModeIsEnabled):
-            return "HF_HUB_OFFLINE is set"
-        if isinstance(link, OSError) and link.strerror:
-            return link.strerror.lower()
-    return "the hub could not be reached, or the transfer broke off"

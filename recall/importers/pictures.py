@@ -12,13 +12,14 @@ from pathlib import Path
 import xxhash
 from PIL import ExifTags, Image, ImageOps
 
-from recall.embed.image import MAX_ASPECT, to_rgb
+from recall.embed.image import to_rgb
 from recall.errors import RecallError, describe
 from recall.store import Store, pictures
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 MAX_PIXELS = 80_000_000  # an 8K screen has 33 million
 MAX_SIDE = 16_383  # WebP's limit
+MAX_ASPECT = 200
 MAX_FILE_BYTES = 256 * 2**20
 RUN_GAP = timedelta(minutes=1)  # pictures closer than this count as one stretch of time
 

@@ -1,20 +1,17 @@
 """Takes frames from the queue and through an indexer."""
 
-import time
-from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from PIL import Image
 
-from recall.errors import describe
+from recall.errors import RecallError, describe
 from recall.store import Store
 from recall.store.frames import Frame
-from recall.store.jobs import Backlog
+from recall.store.jobs import Backlog, Stage
 
 Result = TypeVar("Result")
-OnProgress = Callable[[int, int], None]  # done, in all
 
-_POLL_SECONDS = 0.25
+_MAX_FAILED_IN_A_ROW = 5
 
 
 class Indexer(Protocol[Result]):
@@ -24,29 +21,43 @@ class Indexer(Protocol[Result]):
     def save(self, frame: Frame, result: Result) -> None: ...
 
 
-def index_next(store: Store, indexer: Indexer[Result], backlog: Backlog) -> bool:
-    """Indexes one frame, or records why that failed. False when there was none to take."""
-    frame_id = store.jobs.take(backlog)
-    if frame_id is None:
-        return False
-    try:
-        frame = store.frames.get(frame_id)
-        result = indexer.compute(frame, store.pictures.get(frame_id))
-    except Exception as error:
-        store.jobs.fail(backlog.stage, frame_id, describe(error))
+class Consumer(Generic[Result]):
+    def __init__(self, store: Store, indexer: Indexer[Result], backlog: Backlog) -> None:
+        self._store = store
+        self._indexer = indexer
+        self._backlog = backlog
+        self._failed_in_a_row: set[int] = set()
+
+    def index_next(self) -> bool:
+        """Indexes one frame, or records why that failed. False when there was none to take.
+
+        Raises when frame after frame fails, since then the fault is not theirs.
+        """
+        store, stage = self._store, self._backlog.stage
+        frame_id = store.jobs.take(self._backlog)
+        if frame_id is None:
+            return False
+        try:
+            frame = store.frames.get(frame_id)
+            result = self._indexer.compute(frame, store.pictures.get(frame_id))
+        except Exception as error:
+            store.jobs.fail(stage, frame_id, describe(error))
+            self._failed_in_a_row.add(frame_id)
+            if len(self._failed_in_a_row) >= _MAX_FAILED_IN_A_ROW:
+                raise RecallError(
+                    f"The {stage} stage fails on frame after frame: {describe(error)}"
+                ) from error
+            return True
+        self._failed_in_a_row.clear()
+        with store.transaction():
+            if store.jobs.finish(stage, frame_id):
+                self._indexer.save(frame, result)
         return True
-    with store.transaction():
-        if store.jobs.finish(backlog.stage, frame_id):
-            indexer.save(frame, result)
-    return True
 
 
-def work_off(store: Store, backlog: Backlog, step: Callable[[], bool], on_progress: OnProgress) -> None:
-    """Repeats `step` until the backlog is empty, waiting whenever it leaves the work to another process."""
-    total = store.jobs.count_waiting(backlog)
-    while waiting := store.jobs.count_waiting(backlog):
-        on_progress(total - waiting, total)
-        if not step():
-            time.sleep(_POLL_SECONDS)
-    if total:
-        on_progress(total, total)
+def set_aside_problem(store: Store, stage: Stage) -> str | None:
+    count, reason = store.jobs.set_aside(stage)
+    if not count:
+        return None
+    frames = "1 frame" if count == 1 else f"{count:,} frames"
+    return f"The {stage} stage failed on {frames} ({reason.rstrip('.')}); `recall index` tries again."

@@ -45,6 +45,13 @@ class Jobs:
         self._db.execute(f"DELETE FROM jobs WHERE stage = ? AND frame_id IN {embedded}", parameters)
         self._db.execute(f"{_ENQUEUE} WHERE frames.id NOT IN {embedded}", parameters)
 
+    def hurry(self, backlog: Backlog) -> None:
+        """Puts these jobs ahead of the rest, whichever process will do them."""
+        waiting = f"SELECT frame_id {_WAITING}"
+        self._db.execute(
+            f"UPDATE jobs SET urgent = 1 WHERE stage = :stage AND frame_id IN ({waiting})", vars(backlog)
+        )
+
     def take(self, backlog: Backlog) -> int | None:
         """Claims a frame: the first one waiting in the newest run that no other process is working on."""
         with self._db:
@@ -58,7 +65,7 @@ class Jobs:
             taken: int | None = self._db.execute(
                 f"""UPDATE jobs SET worker = :me WHERE stage = :stage AND frame_id = (
                     SELECT frame_id {_WAITING} AND run_id NOT IN (SELECT value FROM json_each(:busy))
-                    ORDER BY run_start_ms DESC, run_id, frame_id LIMIT 1
+                    ORDER BY urgent DESC, run_start_ms DESC, run_id, frame_id LIMIT 1
                 ) RETURNING frame_id""",
                 vars(backlog) | {"me": self._me, "busy": json.dumps(busy_runs)},
             ).get

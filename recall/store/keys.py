@@ -40,7 +40,7 @@ class _KeyringUnavailable(Exception):
 
 def obtain_key(home: Home) -> Key:
     """Finds the store's key, or makes one for a new store. Leaves an empty store file if there is none."""
-    id_file = home.data / "store.id"
+    id_file = _id_file(home)
     with FileLock(make_private_folder(home.data) / "key.lock", mode=0o600):
         if not id_file.exists():
             if home.store_file.exists():
@@ -56,18 +56,29 @@ def obtain_key(home: Home) -> Key:
         return key
 
 
+def move_key_to_keyring(home: Home) -> bool:
+    """Whether the key is out of its file now. It may show an unlock prompt, so not every command tries."""
+    store_id = _id_file(home).read_text().strip()
+    file = _key_file(home, store_id)
+    with suppress(FileNotFoundError):
+        if not _put_in_keyring(store_id, file.read_text().strip()):
+            return False
+        file.unlink()
+    return True
+
+
+def _id_file(home: Home) -> Path:
+    return home.data / "store.id"
+
+
 def _key_file(home: Home, store_id: str) -> Path:
     return home.config / f"{store_id}.key"
 
 
 def _find(home: Home, store_id: str) -> Key:
     file = _key_file(home, store_id)
-    if file.exists():
-        secret = file.read_text().strip()
-        if not _put_in_keyring(store_id, secret):
-            return Key(secret, file)
-        file.unlink()
-        return Key(secret, None)
+    with suppress(FileNotFoundError):
+        return Key(file.read_text().strip(), file)
     try:
         if found := _ask_keyring(lambda backend: backend.get_password(SERVICE, store_id)):
             return Key(found, None)

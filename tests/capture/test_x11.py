@@ -2,6 +2,8 @@ from contextlib import closing
 
 import pytest
 from desktop import Desktop
+from Xlib import Xatom
+from Xlib.display import Display
 
 from recall.capture.desktop import open_desktop, take_shots
 from recall.errors import RecallError
@@ -43,3 +45,17 @@ def test_wayland_is_refused_rather_than_recorded_black(desktop, monkeypatch):
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
     with pytest.raises(RecallError, match="Wayland"):
         open_desktop()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("_NET_WM_STATE", "_NET_WM_STATE_HIDDEN"), ("_NET_WM_WINDOW_TYPE", "_NET_WM_WINDOW_TYPE_DESKTOP")],
+)
+def test_a_mapped_window_that_is_marked_hidden_or_wallpaper_is_left_out(desktop, name, value):
+    number = int(desktop.open_terminal((20, 30, 300, 200)))
+    with closing(Display(desktop.display)) as x, closing(open_desktop()) as x11:
+        assert len(x11.windows()) == 1
+        window = x.create_resource_object("window", number)
+        window.change_property(x.get_atom(name), Xatom.ATOM, 32, [x.get_atom(value)])
+        x.sync()
+        assert x11.windows() == []

@@ -1,6 +1,8 @@
 """The real command, daemon, desktop, OCR and engine, with the tiny model."""
 
+import shutil
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -22,6 +24,12 @@ def indexed():
 
 def workers(pid):
     return [child for child in psutil.Process(pid).children() if "spawn_main" in " ".join(child.cmdline())]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def has_loaded(pid, library):
@@ -62,7 +70,7 @@ def test_a_word_typed_in_a_terminal_is_found_with_its_time_app_and_picture(
 
     family = [psutil.Process(status["pid"]), *workers(status["pid"])]
     recall("stop")
-    assert not any(process.is_running() and process.status() != "zombie" for process in family)
+    assert not any(map(is_alive, family))
     assert recall_json("search", "marmalade")[0]["id"] == hit["id"]
     assert (home.data / "daemon.log").read_text() == ""
 
@@ -147,8 +155,9 @@ def test_another_model_embeds_the_history_again(shots, tiny_model, tmp_path):
     indexed()
     assert recall_json("search", "--like", shots[2])[0]["source"] == str(shots[2])
 
-    recall("config", "set", "visual.model", tiny_model)
+    make_model(tmp_path / "other", "tiny", seed=2)  # in the same folder, under the running daemon
     recall("index")
+    indexed()
     assert recall_json("search", "--like", shots[3])[0]["source"] == str(shots[3])
 
 
@@ -167,4 +176,13 @@ def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_daemon(shots, ti
     orphans = workers(pid)
     psutil.Process(pid).kill()
     assert orphans
-    wait_for(lambda: not any(worker.is_running() and worker.status() != "zombie" for worker in orphans))
+    wait_for(lambda: not any(map(is_alive, orphans)))
+
+
+def test_deleting_the_data_folder_ends_the_recorder(home):
+    recall("config", "set", "visual.model", "off")
+    recall("start")
+    daemon = psutil.Process(recall_json("status")["pid"])
+    shutil.rmtree(home.data)
+    wait_for(lambda: not is_alive(daemon))
+    assert not home.data.exists()

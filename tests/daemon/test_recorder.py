@@ -78,3 +78,17 @@ def test_a_timed_pause_ends_and_a_damaged_one_holds(home):
     assert current_pause(home).until is None
     resume(home)
     assert current_pause(home) is None
+
+
+def test_a_full_disk_is_named_and_recording_resumes(store, desktop):
+    recorder = Recorder(store, lambda: False)
+    store.db.pragma("max_page_count", store.db.pragma("page_count"))
+    desktop.open_terminal((50, 50, 900, 600))
+    desktop.type("ls -l /usr/bin\n")
+    desktop.settled_screenshot()
+    recorder.tick(INTERVAL)
+    assert "disk is full" in recorder.problem
+    store.db.pragma("max_page_count", 10**6)
+    recorder.tick(INTERVAL)
+    recorder.close()
+    assert (recorder.problem, store.frames.count()) == (None, 1)

@@ -81,7 +81,7 @@ class OracleStream:
         return self.vector
 
     def _stock_inputs(self, image):
-        """What the stock model feeds the first layer of each tower: rows and rotary tables for the full grid."""
+        """What stock feeds the first layer of each tower: rows and rotary tables for the full grid."""
         model, seen = self.stock.model, []
         hooks = [
             layer.register_forward_pre_hook(

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from stock import stock_size
@@ -15,6 +15,7 @@ def test_a_wide_screen_becomes_1280_by_704(size):
 
 
 @settings(max_examples=500)
+@example(47, 7000)
 @given(st.integers(1, 9000), st.integers(1, 9000))
 def test_sizes_follow_the_reference_and_then_stay_put(width, height):
     assume(max(width, height) < 150 * min(width, height))
@@ -24,8 +25,8 @@ def test_sizes_follow_the_reference_and_then_stay_put(width, height):
 
 
 def test_a_sliver_is_refused():
-    with pytest.raises(ModelError, match="200 times"):
-        model_size(2, 5000)
+    with pytest.raises(ModelError, match="too narrow"):
+        model_size(2, 50_000)
 
 
 def test_sixteen_bit_grey_keeps_its_tone():

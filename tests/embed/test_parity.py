@@ -1,21 +1,24 @@
 """The engine against stock transformers, and proof that the comparison can fail."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from stock import Stock
 
 from recall.embed import Engine, Method, language, vision
-from recall.embed.kernels import Kernels, PackedKernels, WidenedKernels, cpu_has_bf16
+from recall.embed.devices import choose_kernels
+from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, WidenedKernels
 from tests.embed.oracle import ROUNDING, OracleStream, distance
 from tests.support import busy_picture, text_picture
 
 CPU = torch.device("cpu")
 FRAME = busy_picture(0, (384, 224))
-needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN")
+HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (1024, 768), (600, 1000), (333, 97), (20, 30)])
@@ -128,30 +131,56 @@ class Bf16WithPlainProducts(Kernels):
     attend = PackedKernels.attend
 
 
+def where(available, reason, make_kernels, name):
+    return pytest.param(make_kernels, id=name, marks=pytest.mark.skipif(not available, reason=f"no {reason}"))
+
+
+@pytest.fixture(scope="module")
+def tolerances(tiny_model, stock):
+    """For each precision: twice as far as stock itself strays in it."""
+    frames = [busy_picture(seed) for seed in range(2, 6)]
+    return {torch.float32: ROUNDING} | {
+        dtype: 2 * max(distance(rough.embed(frame), stock.embed(frame)) for frame in frames)
+        for dtype in (torch.bfloat16, torch.float16)
+        for rough in [Stock(tiny_model, dtype)]
+    }
+
+
 @pytest.mark.parametrize(
-    ("kernels", "tolerance"),
+    "make_kernels",
     [
-        (WidenedKernels(), ROUNDING),
-        pytest.param(PackedKernels(CPU, torch.float32), ROUNDING, marks=needs_onednn),
-        pytest.param(
-            PackedKernels(CPU, torch.bfloat16),
-            0.2,
-            marks=pytest.mark.skipif(not cpu_has_bf16(), reason="this CPU has no bf16 instructions"),
+        pytest.param(WidenedKernels, id="widened"),
+        pytest.param(lambda: Kernels(CPU, torch.bfloat16), id="portable-bf16"),
+        pytest.param(lambda: Kernels(CPU, torch.float16), id="portable-fp16"),
+        pytest.param(lambda: Bf16WithPlainProducts(CPU, torch.bfloat16), id="packed-attention-bf16"),
+        pytest.param(lambda: CudaKernels(CPU, torch.float32), id="cuda-kernels-on-the-cpu"),
+        where(HAS_ONEDNN, "oneDNN", lambda: PackedKernels(CPU, torch.float32), "packed-fp32"),
+        where(
+            HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported(),
+            "bf16 in oneDNN on this CPU",
+            lambda: PackedKernels(CPU, torch.bfloat16),
+            "packed-bf16",
         ),
-        (Bf16WithPlainProducts(CPU, torch.bfloat16), 0.2),
-        (Kernels(CPU, torch.bfloat16), 0.2),
-        (Kernels(CPU, torch.float16), 0.03),
+        *(
+            where(available, device, partial(choose_kernels, device, dtype, 0), f"{device}-{dtype}")
+            for device, available in [("cuda", torch.cuda.is_available()), ("mps", torch.mps.is_available())]
+            for dtype in ("auto", "float32")
+        ),
     ],
-    ids=str,
 )
-def test_each_set_of_kernels_follows_the_fp32_stream(kernels, tolerance, tiny_model, engine, monkeypatch):
+def test_each_set_of_kernels_follows_the_fp32_stream(
+    make_kernels, tolerances, tiny_model, engine, monkeypatch
+):
     monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
-    other = Engine(tiny_model, kernels)
-    first = busy_picture(2)
-    second = first.copy()
-    second.paste(busy_picture(3, (96, 64)), (200, 100))
-    ours, reference = other.stream(), engine.stream()
-    for frame in (first, second):
+    other = Engine(tiny_model, make_kernels())
+    tolerance = tolerances[other.kernels.dtype]
+    ours, reference, frame = other.stream(), engine.stream(), busy_picture(2)
+    for patch in (
+        busy_picture(3, (96, 64)),
+        busy_picture(4, (96, 64)),
+        Image.new("RGB", (400, 200), "white"),
+    ):
+        frame.paste(patch, (200, 100))
         assert distance(ours.embed(frame), reference.embed(frame)) < tolerance
     assert ours.work.kind == "update"
     assert distance(other.embed_text("a red chart"), engine.embed_text("a red chart")) < tolerance

@@ -114,7 +114,7 @@ def test_other_work_between_layers_leaves_the_frame_alone(engine):
     vector = engine.stream().embed(
         frame, lambda: answers.append(engine.stream().embed(busy_picture(1, SIZE)))
     )
-    assert len(answers) == 8
+    assert len(answers) == 5 + 4
     assert distance(vector, engine.stream().embed(frame)) < ROUNDING
 
 

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
-from recall.indexing.backlog import index_next
+import pytest
+
+from recall import RecallError
+from recall.indexing.backlog import Consumer
 from recall.store.jobs import Backlog, Stage
 from tests.support import DOT, at
 
@@ -21,11 +24,11 @@ def add_run(store, start, monitor="screen"):
 
 
 class Noting:
-    def __init__(self, fails_on=None):
+    def __init__(self, fails_on=()):
         self.saved, self.fails_on = [], fails_on
 
     def compute(self, frame, picture):
-        if frame.id == self.fails_on:
+        if frame.id in self.fails_on:
             raise ValueError("text from the screen")
 
     def save(self, frame, result):
@@ -33,7 +36,8 @@ class Noting:
 
 
 def drain(store, indexer, backlog=TEXT):
-    while index_next(store, indexer, backlog):
+    consumer = Consumer(store, indexer, backlog)
+    while consumer.index_next():
         pass
     return indexer.saved
 
@@ -57,7 +61,21 @@ def test_a_claimed_run_is_left_alone_until_its_worker_dies(store):
 
 def test_a_frame_that_keeps_failing_is_set_aside_until_retried(store):
     first, second = add_run(store, 0)
-    assert drain(store, Noting(fails_on=first)) == [second]
+    assert drain(store, Noting(fails_on=[first])) == [second]
     assert store.jobs.set_aside(Stage.TEXT) == (1, "Unexpected ValueError.")
     store.jobs.retry_failed()
     assert drain(store, Noting()) == [first]
+
+
+def test_a_fault_of_the_stage_does_not_burn_through_the_backlog(store):
+    ids = [frame for start in range(10) for frame in add_run(store, 10 * start)]
+    with pytest.raises(RecallError, match="frame after frame"):
+        drain(store, Noting(fails_on=ids))
+    assert store.jobs.count_waiting(TEXT) == 16
+
+
+def test_hurried_frames_go_ahead_of_newer_runs(store):
+    older = add_run(store, 0)
+    store.jobs.hurry(Backlog(Stage.TEXT, last_frame=older[-1]))
+    newer = add_run(store, 100)
+    assert drain(store, Noting()) == older + newer

@@ -18,10 +18,11 @@ BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy
 <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 LOOK_TWICE = """
 from recall.home import Home
-from recall.store.keys import obtain_key
-print(obtain_key(Home.find()).file is None, flush=True)
+from recall.store.keys import move_key_to_keyring, obtain_key
+obtain_key(Home.find())
+print(move_key_to_keyring(Home.find()), flush=True)
 input()
-print(obtain_key(Home.find()).file is None)
+print(move_key_to_keyring(Home.find()))
 """
 
 

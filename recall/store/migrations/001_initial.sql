@@ -106,13 +106,14 @@ END;
 -- Indexing that a frame still needs, in the order in which workers take it.
 CREATE TABLE jobs (
     stage TEXT NOT NULL,
+    urgent INTEGER NOT NULL DEFAULT 0, -- someone is waiting for it
     run_start_ms INTEGER NOT NULL,
     run_id INTEGER NOT NULL,
     frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
     worker TEXT, -- the process that is on it now
     failures INTEGER NOT NULL DEFAULT 0,
     reason TEXT, -- for the last failure
-    PRIMARY KEY (stage, run_start_ms DESC, run_id, frame_id)
+    PRIMARY KEY (stage, urgent DESC, run_start_ms DESC, run_id, frame_id)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX jobs_by_frame ON jobs (frame_id, stage);
 CREATE INDEX jobs_in_hand ON jobs (worker) WHERE worker IS NOT NULL;

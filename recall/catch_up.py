@@ -1,0 +1,71 @@
+"""Works off the backlog in the calling process, beside a daemon if one is running."""
+
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+from recall.daemon.client import RunningDaemon
+from recall.embed import source
+from recall.errors import RecallError
+from recall.home import Home
+from recall.indexing.backlog import Consumer, set_aside_problem
+from recall.indexing.text import TextIndexer
+from recall.indexing.visual import VisualIndexer, VisualModel, maker_of
+from recall.settings import VisualSettings, load_settings
+from recall.store import Store
+from recall.store.jobs import Backlog, Stage
+
+OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
+
+_POLL_SECONDS = 0.25
+
+
+def read_text(store: Store, backlog: Backlog, on_progress: OnProgress) -> None:
+    consumer = cache(lambda: Consumer(store, TextIndexer(store), backlog))
+    _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Reading"))
+
+
+def embed_frames(
+    home: Home, store: Store, visual: VisualSettings, backlog: Backlog, on_progress: OnProgress
+) -> None:
+    folder = _obtain_model(home, visual.model, partial(on_progress, "Downloading"))
+    store.vectors.adopt(maker_of(folder))
+    store.jobs.hurry(backlog)
+    consumer = cache(
+        lambda: Consumer(store, VisualIndexer(store, VisualModel(folder, visual.device)), backlog)
+    )
+
+    def step() -> bool:
+        if load_settings(home.settings_file).visual != visual:
+            raise RecallError("The visual settings changed during indexing; run it again.")
+        # A second copy of the model would double the memory, so a healthy daemon is left to it.
+        daemon = RunningDaemon.find(home)
+        return not (daemon and not daemon.report().visual_problem) and consumer().index_next()
+
+    _work_off(store, backlog, step, partial(on_progress, "Embedding"))
+
+
+def require_none_set_aside(store: Store, stage: Stage) -> None:
+    if problem := set_aside_problem(store, stage):
+        raise RecallError(problem)
+
+
+def _obtain_model(home: Home, model: str, on_progress: Callable[[int, int], None]) -> Path:
+    while (daemon := RunningDaemon.find(home)) and (download := daemon.report().download):
+        on_progress(download.done, download.total)
+        time.sleep(_POLL_SECONDS)
+    return source.fetch(model, on_progress)
+
+
+def _work_off(
+    store: Store, backlog: Backlog, step: Callable[[], bool], on_progress: Callable[[int, int], None]
+) -> None:
+    """Repeats `step` until the backlog is empty, waiting whenever it leaves the work to another process."""
+    total = store.jobs.count_waiting(backlog)
+    while waiting := store.jobs.count_waiting(backlog):
+        on_progress(total - waiting, total)
+        if not step():
+            time.sleep(_POLL_SECONDS)
+    if total:
+        on_progress(total, total)

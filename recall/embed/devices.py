@@ -1,0 +1,46 @@
+"""Chooses the device, the precision, and so the kernels."""
+
+import torch
+
+from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, WidenedKernels
+from recall.errors import ModelError
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def choose_kernels(device: str, dtype: str, checkpoint_bytes: int) -> Kernels:
+    if dtype != "auto" and dtype not in _DTYPES:
+        raise ModelError(f"The dtype must be auto, {', '.join(_DTYPES)}; not {dtype!r}.")
+    chosen = _best_device(checkpoint_bytes) if device == "auto" else _require_device(device)
+    if chosen.type == "cpu" and dtype in ("auto", "bfloat16"):
+        return PackedKernels(chosen, torch.bfloat16) if cpu_has_bf16() else WidenedKernels()
+    if chosen.type == "cuda":
+        native = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        return CudaKernels(chosen, _DTYPES.get(dtype, native))
+    return Kernels(chosen, _DTYPES.get(dtype, torch.float16))
+
+
+def cpu_has_bf16() -> bool:
+    # oneDNN alone also says yes where it merely emulates bf16.
+    return torch.cpu._is_avx512_bf16_supported() and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def _best_device(checkpoint_bytes: int) -> torch.device:
+    # The token table stays on the host, and the caches take about its place on the card.
+    if _computes("cuda") and torch.cuda.mem_get_info()[0] > 1.1 * checkpoint_bytes:
+        return torch.device("cuda")
+    return torch.device("mps" if _computes("mps") else "cpu")
+
+
+def _require_device(name: str) -> torch.device:
+    if name.partition(":")[0] not in ("cpu", "cuda", "mps") or not _computes(name):
+        raise ModelError(f"This machine has no {name!r} device that torch can use.")
+    return torch.device(name)
+
+
+def _computes(device: str) -> bool:
+    """Asked by trying, since torch calls a card available even when it has no kernels for one so old."""
+    try:
+        return bool(torch.ones(1, device=device).add(1).item() == 2)
+    except (RuntimeError, AssertionError):
+        return False

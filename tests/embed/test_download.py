@@ -1,0 +1,55 @@
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from huggingface_hub import constants
+from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
+
+from recall.embed import Engine, source
+from recall.embed.download import reporting_bar
+from recall.errors import ModelError
+
+
+@pytest.fixture
+def cache(hub, tmp_path, monkeypatch):
+    """The client read the environment when it was imported, so its constants are pointed at the stand-in."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    return tmp_path / "cache/models--Org--Name"
+
+
+def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(cache, hub):
+    (cache / "blobs").mkdir(parents=True)
+    (leftover := cache / "blobs/abc.123.incomplete").touch()
+    os.utime(leftover, (0, 0))
+    assert source.locate("Org/Name") is None
+    assert Engine.load("Org/Name", "cpu").embed_text("chart").shape == (128,)
+    assert not leftover.exists()
+    hub.paths.clear()
+    assert source.fingerprint(source.fetch("Org/Name")) == source.fingerprint(hub.folder)
+    assert hub.paths == []
+
+
+def test_a_model_that_would_fill_the_disk_is_refused_with_the_figures(cache, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=520_000_000))
+    with pytest.raises(ModelError, match=r"it needs 54\d\.\d MB in .*, which has 520.0 MB"):
+        source.fetch("Org/Name", lambda *_: None)
+
+
+def test_xet_progress_moves_while_nothing_has_been_written(tmp_path):
+    seen = []
+    bar = reporting_bar(tmp_path, lambda done, total: seen.append(done))
+    rates = {"total_bytes_completion_rate": 1, "total_transfer_bytes_completion_rate": 1, "total_bytes": 100}
+    with XetDownloadProgressReporter(
+        reconstruction_desc="", total=100, log_level=0, tqdm_class=bar
+    ) as reporter:
+        for received, written in [(30, 0), (60, 50), (70, 100)]:
+            report = SimpleNamespace(
+                total_transfer_bytes_completed=received, total_bytes_completed=written, **rates
+            )
+            reporter.update_progress(report)
+    assert list(dict.fromkeys(seen)) == [0, 30, 50, 60, 100]
