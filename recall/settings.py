@@ -21,7 +21,7 @@ class _Section(BaseModel):
 
 
 class CaptureSettings(_Section):
-    interval: float = Field(2.0, ge=0.05, le=3600)
+    interval: float = Field(default=2.0, ge=0.05, le=3600)
 
     @field_validator("interval", mode="before")
     @classmethod
@@ -79,7 +79,7 @@ def change_setting(path: Path, key: str, typed: str) -> Settings:
     document = _read(path)
     if not isinstance(document.get(section), dict):
         document[section] = {}
-    document[section][name] = value  # type: ignore[index]
+    document[section][name] = value
     settings = _validate(document, "")
     write_private(path, tomlkit.dumps(document))
     return settings

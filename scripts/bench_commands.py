@@ -62,7 +62,9 @@ def run(*arguments: str) -> None:
 @click.command(help=__doc__)
 @click.argument("sizes", type=int, nargs=-1, required=True)
 def main(sizes: tuple[int, ...]) -> None:
-    actions: dict[str, Callable[[], object]] = {f"recall {name}": partial(run, name) for name in ("--help", "status")}
+    actions: dict[str, Callable[[], object]] = {
+        f"recall {name}": partial(run, name) for name in ("--help", "status")
+    }
     for name, query in QUERIES.items():
         actions[f"recall search, {name}"] = partial(run, "search", query)
         actions[f"Recall.search, {name}"] = partial(lambda text: Recall().search(text), query)

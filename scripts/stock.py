@@ -28,11 +28,12 @@ def stock_size(width: int, height: int) -> tuple[int, int]:
 
 class Stock:
     def __init__(self, folder: Path, dtype: torch.dtype, device: str = "cpu") -> None:
-        model, report = Qwen3VLModel.from_pretrained(folder, dtype=dtype, output_loading_info=True)
+        loaded: Any = Qwen3VLModel.from_pretrained(folder, dtype=dtype, output_loading_info=True)
+        model, report = loaded
         if any(report.values()):
             raise ValueError(f"The checkpoint did not load whole: {report}")
         self.model: Any = model.to(device).eval()
-        self._images = AutoImageProcessor.from_pretrained(folder)  # type: ignore[no-untyped-call]
+        self._images = AutoImageProcessor.from_pretrained(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
     def embed(self, image: Image.Image) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import mss
 import numpy as np
-from Xlib import X, Xatom, Xutil
+from Xlib import X, Xutil
 from Xlib.display import Display
 from Xlib.error import BadDrawable, BadWindow, ConnectionClosedError, DisplayError
 from Xlib.xobject.drawable import Window as XWindow
@@ -73,7 +73,9 @@ class X11Desktop:
 
     def _caption(self, window: XWindow) -> Caption:
         app = self._text(window, "WM_CLASS").rstrip("\0").rpartition("\0")[2]  # instance, then class
-        title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
+        # WM_NAME may be in X's own compound encoding, of which the manager's visible name is a decoding.
+        titles = (self._text(window, name) for name in ("_NET_WM_NAME", "_NET_WM_VISIBLE_NAME", "WM_NAME"))
+        title = next(filter(None, titles), "")
         return Caption(app[:MAX_CAPTION_CHARACTERS], title[:MAX_CAPTION_CHARACTERS].replace("\0", " "))
 
     def _box(self, window: XWindow) -> Box:
@@ -91,7 +93,8 @@ class X11Desktop:
         found = window.get_full_property(self._display.get_atom(name), X.AnyPropertyType)
         if found is None or not isinstance(found.value, bytes):
             return ""
-        return found.value.decode("latin-1" if found.property_type == Xatom.STRING else "utf-8", "replace")
+        is_utf8 = found.property_type == self._display.get_atom("UTF8_STRING")
+        return found.value.decode("utf-8" if is_utf8 else "latin-1", "replace")
 
     def _property(self, window: XWindow, name: str) -> Any:
         found = window.get_full_property(self._display.get_atom(name), X.AnyPropertyType)

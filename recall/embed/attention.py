@@ -63,7 +63,7 @@ class SlotCache:
             folded = queries.reshape(rows, key_heads, -1, head_dim).transpose(0, 1).flatten(1, 2)
             last_rows_mask = None if mask is None else mask[-folded.shape[1] :]
             attended = self._kernels.attend(folded, all_keys, all_values, last_rows_mask)
-            return attended.unflatten(1, (rows, -1)).transpose(0, 1).flatten(1)
+            return torch.unflatten(attended, 1, (rows, -1)).transpose(0, 1).flatten(1)
 
         return attend
 

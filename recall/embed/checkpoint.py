@@ -84,9 +84,9 @@ class Weights:
     def open(cls, path: Path, config: ModelConfig, kernels: Kernels) -> "Weights":
         """Refuses a file with any missing, unexpected or misshapen tensor."""
         try:
-            mapping = safe_open(path, "pt")  # type: ignore[no-untyped-call]
+            mapping = safe_open(path, "pt")
             # Pages that were read through a mapping stay resident beside the copy made of them.
-            copying = safe_open(path, "pt", backend="pread")  # type: ignore[no-untyped-call]
+            copying = safe_open(path, "pt", backend="pread")
         except SafetensorError as error:
             raise ModelError(f"{path} is damaged ({error}).") from None
         names = mapping.keys()

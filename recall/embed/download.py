@@ -26,6 +26,7 @@ def download(
     model: str, revision: str | None, name: str, on_progress: Callable[[int, int], None] | None
 ) -> Path:
     """Without `on_progress`, the hub client draws its own bar."""
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or it tells the hub about this machine's software
     cache = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=model, repo_type="model"))
 
     try:
@@ -43,8 +44,8 @@ def reporting_bar(cache: Path, on_progress: Callable[[int, int], None]) -> Any:
     """A progress bar class, which is the client's only way to tell a file's size and progress."""
 
     class Bar(tqdm):  # type: ignore[type-arg]
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"disable": True})
+        def __init__(self, total: int | None = None, **_: object) -> None:
+            super().__init__(total=total, disable=True)
             self._received = 0
             _require_room(cache, int(self.total or 0))
             self.update(0)

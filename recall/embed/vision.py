@@ -33,8 +33,10 @@ class VisionTower:
         self._config = config
         self._kernels = weights.kernels
         # The convolution's two time slices see the same frame, so it is one product with their sum.
+        # It stays in fp32: rounding that sum to 16 bits would be the largest error in the whole model.
         kernel = weights.stored("patch_embed.proj.weight").float().sum(dim=2).flatten(1)
-        self._embed_patches = self._kernels.linear([kernel], weights.placed("patch_embed.proj.bias"))
+        self._patch_kernel = kernel.to(self._kernels.device)
+        self._patch_bias = weights.stored("patch_embed.proj.bias").float().to(self._kernels.device)
         self._position_table = weights.stored("pos_embed.weight")
         self._layers = [_Layer(config, weights / f"blocks.{index}") for index in range(config.depth)]
         self._merger = _Merger(weights / "merger")
@@ -65,8 +67,10 @@ class VisionTower:
     ) -> Tensor:
         """[blocks, 32, 32, 3] bytes -> [1 + DeepStack levels, blocks, language width], tokens first."""
         patches = blocks.view(-1, 2, PATCH, 2, PATCH, 3).permute(0, 1, 3, 5, 2, 4).reshape(-1, 3 * PATCH**2)
-        pixels = self._kernels.place(patches.to(self._kernels.device) / 127.5 - 1)
-        hidden = positions.embeddings.flatten(0, 1) + self._embed_patches(pixels)
+        embedded = F.linear(
+            patches.to(self._kernels.device) / 127.5 - 1, self._patch_kernel, self._patch_bias
+        )
+        hidden = self._kernels.place(embedded + positions.embeddings.flatten(0, 1))
         rotations = positions.rotations.flatten(0, 1)
         deepstack = []
         for index, layer in enumerate(self._layers):

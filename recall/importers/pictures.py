@@ -44,7 +44,8 @@ def import_pictures(store: Store, path: Path, on_progress: Callable[[int, int], 
     """Commits the pictures one by one, oldest first. One that the store already has is passed over."""
     report = ImportReport()
     files = _dated_files(path, report)
-    last_id, last_moment = None, None
+    last_id: int | None = None
+    last_moment: datetime | None = None
     for done, (moment, file) in enumerate(files):
         on_progress(done, len(files))
         try:

@@ -65,9 +65,10 @@ def caption_id(db: apsw.Connection, caption: Caption | None) -> int | None:
     return int(db.execute("SELECT id FROM captions WHERE app = ? AND title = ?", caption).get)
 
 
-def caption_of(app: str | None, title: str) -> Caption | None:
-    """From the columns of an outer join with `captions`."""
-    return None if app is None else Caption(app, title)
+def with_caption(row: Sequence[Any]) -> list[Any]:
+    """Joins a row's last two columns, the app and title from an outer join with `captions`."""
+    *columns, app, title = row
+    return [*columns, None if app is None else Caption(app, title)]
 
 
 class Frames:
@@ -145,14 +146,14 @@ class Frames:
 
     def _select(self, condition: str, parameters: Any) -> list[Frame]:
         rows = self._db.execute(
-            f"""SELECT app, title, frames.id, run_id,
+            f"""SELECT frames.id, run_id,
                 (SELECT max(id) FROM frames AS earlier WHERE run_id = frames.run_id AND id < frames.id),
-                monitor, frames.start_ms, end_ms, utc_offset, source
+                monitor, frames.start_ms, end_ms, utc_offset, source, app, title
             FROM frames JOIN runs ON runs.id = run_id LEFT JOIN captions ON captions.id = caption_id
             WHERE {condition} ORDER BY frames.id""",
             parameters,
         )
-        return [Frame(*(*columns, caption_of(app, title))) for app, title, *columns in rows]
+        return [Frame(*with_caption(row)) for row in rows]
 
     def _run_to_continue(self, after: int | None, size: tuple[int, int]) -> int | None:
         run_id: int | None = self._db.execute(

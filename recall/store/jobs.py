@@ -56,12 +56,13 @@ class Jobs:
         """Claims a frame: the first one waiting in the newest run that no other process is working on."""
         with self._db:
             busy_runs = []
-            claims = "SELECT stage, run_id, frame_id, worker FROM jobs WHERE worker IS NOT NULL"
-            for stage, run_id, frame_id, worker in self._db.execute(claims).fetchall():
-                if not find_process(worker):
-                    self.fail(stage, frame_id, "The process that was working on it died.")
-                elif stage == backlog.stage and worker != self._me:
+            claims = """SELECT run_id, frame_id, worker FROM jobs INDEXED BY jobs_in_hand
+                WHERE worker != ? AND stage = ?"""
+            for run_id, frame_id, worker in list(self._db.execute(claims, (self._me, backlog.stage))):
+                if find_process(worker):
                     busy_runs.append(run_id)
+                else:
+                    self.fail(backlog.stage, frame_id, "The process that was working on it died.")
             taken: int | None = self._db.execute(
                 f"""UPDATE jobs SET worker = :me WHERE stage = :stage AND frame_id = (
                     SELECT frame_id {_WAITING} AND run_id NOT IN (SELECT value FROM json_each(:busy))
@@ -69,7 +70,7 @@ class Jobs:
                 ) RETURNING frame_id""",
                 vars(backlog) | {"me": self._me, "busy": json.dumps(busy_runs)},
             ).get
-            return taken
+        return taken
 
     def finish(self, stage: Stage, frame_id: int) -> bool:
         """False if the job is gone, and its result should not be stored."""

@@ -1,6 +1,6 @@
 """A connection to the store, with one attribute for each kind of thing that it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -19,6 +19,7 @@ from recall.store.vectors import Vectors
 from recall.store.words import Words, spaced
 
 _BUSY_TIMEOUT_MS = 60_000
+_SQL_FUNCTIONS: dict[str, Callable[..., str]] = {"spaced": spaced, "casefold": str.casefold}
 
 
 class Store:
@@ -39,8 +40,8 @@ class Store:
             db.enable_load_extension(True)
             db.load_extension(sqlite_vec.loadable_path())
             db.enable_load_extension(False)
-            db.create_scalar_function("spaced", lambda text: spaced(str(text)), 1, deterministic=True)
-            db.create_scalar_function("casefold", lambda text: str(text).casefold(), 1, deterministic=True)
+            for name, function in _SQL_FUNCTIONS.items():
+                db.create_scalar_function(name, function, 1, deterministic=True)
             migrate(db, path)
         self.jobs = Jobs(db)
         self.pictures = Pictures(db)
@@ -78,6 +79,9 @@ class Store:
             raise self._explain(error) from error
 
     def _explain(self, error: apsw.Error) -> StoreError:
+        # After a full disk, SQLite has already rolled back, and the failure to do so again hides the cause.
+        while isinstance(error.__context__, apsw.Error):
+            error = error.__context__
         if isinstance(error, apsw.NotADBError):
             return StoreError(f"The store {self.path} does not open with its key, or is damaged.")
         return StoreError(f"The store {self.path} cannot be used: {error}.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import apsw
 
 from recall.scene import Box, Caption, Line
-from recall.store.frames import IN_APP, Filter, Frame, caption_id, caption_of
+from recall.store.frames import IN_APP, Filter, Frame, caption_id, with_caption
 
 # Kana and Han, which are written without spaces.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
@@ -61,7 +61,7 @@ class Words:
         """The lines, in the filter's app, that hold these words in a row. Punctuation only parts words."""
         quoted = spaced(phrase).replace('"', '""')
         rows = self._db.execute(
-            f"""SELECT app, title, lines.id, run_id, first_frame, last_frame, lines.text
+            f"""SELECT lines.id, run_id, first_frame, last_frame, lines.text, app, title
             FROM line_words CROSS JOIN lines ON lines.id = line_words.rowid
             LEFT JOIN captions ON captions.id = caption_id
             WHERE line_words MATCH :match AND {IN_APP}
@@ -72,7 +72,7 @@ class Words:
                 "runs": None if runs is None else json.dumps(list(runs)),
             },
         )
-        return [StoredLine(*(*columns, caption_of(app, title))) for app, title, *columns in rows]
+        return [StoredLine(*with_caption(row)) for row in rows]
 
     def _insert(self, frame: Frame, line: Line) -> int:
         values = (frame.run_id, frame.id, frame.id, caption_id(self._db, line.caption), line.text)
@@ -82,7 +82,7 @@ class Words:
 
     def _on_frame(self, run_id: int, frame_id: int) -> list[tuple[int, Line]]:
         rows = self._db.execute(
-            """SELECT lines.id, text, app, title, x, y, width, height
+            """SELECT lines.id, text, x, y, width, height, app, title
             FROM lines LEFT JOIN captions ON captions.id = caption_id
             LEFT JOIN line_boxes ON line_id = lines.id AND from_frame = (
                 SELECT max(from_frame) FROM line_boxes WHERE line_id = lines.id AND from_frame <= :frame
@@ -91,6 +91,6 @@ class Words:
             {"run": run_id, "frame": frame_id},
         )
         return [
-            (line_id, Line(text, None if box[0] is None else Box(*box), caption_of(app, title)))
-            for line_id, text, app, title, *box in rows
+            (line_id, Line(text, None if box[0] is None else Box(*box), caption))
+            for line_id, text, *box, caption in map(with_caption, rows)
         ]

@@ -135,15 +135,17 @@ def where(available, reason, make_kernels, name):
     return pytest.param(make_kernels, id=name, marks=pytest.mark.skipif(not available, reason=f"no {reason}"))
 
 
+def mean_error(embed, stock):
+    return np.mean([distance(embed(frame), stock.embed(frame)) for frame in map(busy_picture, range(6))])
+
+
 @pytest.fixture(scope="module")
-def tolerances(tiny_model, stock):
-    """For each precision: twice as far as stock itself strays in it."""
-    frames = [busy_picture(seed) for seed in range(2, 6)]
-    return {torch.float32: ROUNDING} | {
-        dtype: 2 * max(distance(rough.embed(frame), stock.embed(frame)) for frame in frames)
-        for dtype in (torch.bfloat16, torch.float16)
-        for rough in [Stock(tiny_model, dtype)]
+def stock_errors(tiny_model, stock):
+    """How far stock itself strays in each precision."""
+    rough = {
+        dtype: mean_error(Stock(tiny_model, dtype).embed, stock) for dtype in (torch.bfloat16, torch.float16)
     }
+    return rough | {torch.float32: ROUNDING / 2}
 
 
 @pytest.mark.parametrize(
@@ -168,12 +170,16 @@ def tolerances(tiny_model, stock):
         ),
     ],
 )
-def test_each_set_of_kernels_follows_the_fp32_stream(
-    make_kernels, tolerances, tiny_model, engine, monkeypatch
+def test_each_set_of_kernels_is_as_right_as_its_precision_allows(
+    make_kernels, stock_errors, tiny_model, engine, stock, monkeypatch
 ):
     monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
     other = Engine(tiny_model, make_kernels())
-    tolerance = tolerances[other.kernels.dtype]
+    dtype = other.kernels.dtype
+    assert mean_error(other.stream(exact=True).embed, stock) < 1.5 * stock_errors[dtype]
+
+    # A pruned frame has fewer rows to average its rounding over.
+    tolerance = {torch.float32: ROUNDING, torch.float16: 0.01, torch.bfloat16: 0.08}[dtype]
     ours, reference, frame = other.stream(), engine.stream(), busy_picture(2)
     for patch in (
         busy_picture(3, (96, 64)),
