@@ -41,7 +41,7 @@ def main() -> None:
             recall("stop")
     recall("index")
     recall("search", "marmalade")
-    recall("search", "monty", "python", "reptiles")
+    recall("search", "desk", "calculator")
     best = json.loads(recall("search", "marmalade", "--json", quiet=True))[0]
     recall("show", str(best["id"]), "--out", str(scratch / "marmalade.png"))
     print(f"\nThe recording and that picture are in {scratch}. Set RECALL_HOME to it to search on.")

@@ -9,7 +9,7 @@ from PIL import Image
 def encode(image: Image.Image) -> bytes:
     """Pixel-exact. Slow enough to belong outside a transaction."""
     encoded = io.BytesIO()
-    image.save(encoded, "WEBP", lossless=True, method=1, quality=25)
+    image.save(encoded, "WEBP", lossless=True, method=1, quality=60)
     return encoded.getvalue()
 
 
