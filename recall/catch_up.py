@@ -3,15 +3,14 @@
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 
 from recall.daemon.client import RunningDaemon
-from recall.embed import source
+from recall.embed.source import ModelFiles
 from recall.errors import RecallError
 from recall.home import Home
 from recall.indexing.backlog import Consumer, set_aside_problem
 from recall.indexing.text import TextIndexer
-from recall.indexing.visual import VisualIndexer, VisualModel, maker_of
+from recall.indexing.visual import VisualIndexer, VisualModel, fetch_model, maker_of
 from recall.settings import VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
@@ -29,11 +28,11 @@ def read_text(store: Store, backlog: Backlog, on_progress: OnProgress) -> None:
 def embed_frames(
     home: Home, store: Store, visual: VisualSettings, backlog: Backlog, on_progress: OnProgress
 ) -> None:
-    folder = _obtain_model(home, visual.model, partial(on_progress, "Downloading"))
-    store.vectors.adopt(maker_of(folder))
+    files = _obtain_model(home, visual, partial(on_progress, "Downloading"))
+    store.vectors.adopt(maker_of(files))
     store.jobs.hurry(backlog)
     consumer = cache(
-        lambda: Consumer(store, VisualIndexer(store, VisualModel(folder, visual.device)), backlog)
+        lambda: Consumer(store, VisualIndexer(store, VisualModel.load(visual, files, store)), backlog)
     )
 
     def step() -> bool:
@@ -51,11 +50,11 @@ def require_none_set_aside(store: Store, stage: Stage) -> None:
         raise RecallError(problem)
 
 
-def _obtain_model(home: Home, model: str, on_progress: Callable[[int, int], None]) -> Path:
+def _obtain_model(home: Home, visual: VisualSettings, on_progress: Callable[[int, int], None]) -> ModelFiles:
     while (daemon := RunningDaemon.find(home)) and (download := daemon.report().download):
         on_progress(download.done, download.total)
         time.sleep(_POLL_SECONDS)
-    return source.fetch(model, on_progress)
+    return fetch_model(visual, on_progress)
 
 
 def _work_off(

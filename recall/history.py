@@ -9,17 +9,16 @@ from pathlib import Path
 from PIL import Image
 
 from recall.catch_up import OnProgress, embed_frames, read_text, require_none_set_aside
-from recall.daemon.client import RunningDaemon
-from recall.embed import source
-from recall.errors import ModelError, RecallError, describe
+from recall.errors import RecallError, describe
 from recall.home import Home
 from recall.importers.pictures import ImportReport, import_pictures, read_picture
-from recall.indexing.visual import Query, QueryVector, VisualModel, maker_of
+from recall.indexing.visual import Query
+from recall.query_embedder import QueryEmbedder
 from recall.search.fusion import Hit, Ranking, fuse
 from recall.search.looks import search_looks
 from recall.search.query import clean
 from recall.search.words import search_words
-from recall.settings import VisualSettings, load_settings
+from recall.settings import load_settings
 from recall.status import Status, gather_status
 from recall.store import Store
 from recall.store.frames import Filter
@@ -43,7 +42,7 @@ class Recall:
     def __init__(self, home: str | Path | None = None, notify: Callable[[str], None] = warnings.warn) -> None:
         self._home = Home.find(home)
         self._notify = notify
-        self._model: VisualModel | None = None
+        self._embedder = QueryEmbedder(self._home)
 
     def status(self) -> Status:
         return gather_status(self._home)
@@ -72,7 +71,7 @@ class Recall:
         with Store.open(self._home) as store:
 
             def by_looks(query: Query, weight: float) -> Ranking:
-                embedded = self._embed_query(store, visual, query)
+                embedded = self._embedder.embed(store, visual, query)
                 return Ranking(
                     "looks", weight, search_looks(store, embedded.maker, embedded.vector, within, limit)
                 )
@@ -134,19 +133,6 @@ class Recall:
         if not self._home.store_file.exists():
             raise RecallError("Nothing has been recorded or imported yet.")
         return Store.open(self._home)
-
-    def _embed_query(self, store: Store, visual: VisualSettings, query: Query) -> QueryVector:
-        if not visual.enabled:
-            raise ModelError("Searching by a picture needs the visual model, and visual.model is off.")
-        if not (folder := source.locate(visual.model)):
-            raise ModelError("The visual model has not been downloaded yet; `recall status` says more.")
-        if not store.vectors.count(maker := maker_of(folder)):
-            raise ModelError("The visual model has embedded no frame yet; `recall index` does it now.")
-        if daemon := RunningDaemon.find(self._home):
-            return daemon.embed_query(query)
-        if not self._model or self._model.maker != maker:
-            self._model = VisualModel(folder, visual.device)
-        return self._model.embed_query(query)
 
 
 def _filter(since: str | datetime | None, until: str | datetime | None, app: str | None) -> Filter:

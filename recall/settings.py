@@ -4,16 +4,29 @@ import difflib
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import psutil
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from tomlkit.exceptions import TOMLKitError
 
-from recall.embed.source import DEFAULT_MODEL, is_hub_name
+from recall.embed.source import DEFAULT_MODEL, ModelSource, is_hub_name
 from recall.errors import RecallError
 from recall.home import write_private
 from recall.times import parse_duration
+
+_DEFAULT_MEMORY_LIMIT = 6 * 10**9
+_PATH_SETTINGS = ("model", "frame_adapter", "query_adapter")
 
 
 class _Section(BaseModel):
@@ -33,18 +46,40 @@ class CaptureSettings(_Section):
 
 class VisualSettings(_Section):
     model: str = DEFAULT_MODEL
+    frame_adapter: str = ""
+    query_adapter: str = ""
     device: str = "auto"
+    dtype: Literal["auto", "int8", "bfloat16", "float16", "float32"] = "auto"
+    memory_limit: str = "auto"
 
     @property
     def enabled(self) -> bool:
         return self.model != "off"
 
-    @field_validator("model")
+    @property
+    def source(self) -> ModelSource:
+        return ModelSource(self.model, self.frame_adapter, self.query_adapter)
+
+    @property
+    def memory_limit_bytes(self) -> int:
+        if self.memory_limit == "auto":
+            return min(_DEFAULT_MEMORY_LIMIT, psutil.virtual_memory().total // 2)
+        return TypeAdapter(ByteSize).validate_python(self.memory_limit)
+
+    @field_validator(*_PATH_SETTINGS)
     @classmethod
-    def _is_the_same_from_any_folder(cls, model: str) -> str:
-        if model == "off" or is_hub_name(model) or Path(model).expanduser().is_absolute():
-            return model
-        raise ValueError("it must be a hub name, a folder's full path, or off")
+    def _is_the_same_from_any_folder(cls, name: str, info: ValidationInfo) -> str:
+        none = "off" if info.field_name == "model" else ""
+        if name == none or is_hub_name(name) or Path(name).expanduser().is_absolute():
+            return name
+        raise ValueError(f"it must be a hub name, a full path, or {none!r}")
+
+    @field_validator("memory_limit", mode="before")
+    @classmethod
+    def _is_a_size(cls, size: object) -> object:
+        if size == "auto" or re.fullmatch(r"\d+(\.\d+)? ?[MG]i?B", str(size), re.IGNORECASE):
+            return size
+        raise ValueError("it must be auto, or a size with its unit, such as 4GB")
 
     @field_validator("device")
     @classmethod
@@ -71,11 +106,15 @@ def change_setting(path: Path, key: str, typed: str) -> Settings:
     """Sets a key to a value as typed in a shell. The file is left alone unless the result is valid."""
     require_key(key)
     value: object = typed
-    if key == "visual.model" and (typed.startswith(".") or (typed and Path(typed).is_dir())):
+    section, name = key.split(".")
+    if (
+        name in _PATH_SETTINGS
+        and typed not in ("", "off")
+        and (typed.startswith(".") or Path(typed).exists())
+    ):
         value = str(Path(typed).resolve())
     with suppress(TOMLKitError):
         value = tomlkit.value(typed)
-    section, name = key.split(".")
     document = _read(path)
     if not isinstance(document.get(section), dict):
         document[section] = {}

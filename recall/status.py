@@ -81,25 +81,27 @@ def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> N
     status.pending = Pending(**{stage.value: store.jobs.count_waiting(Backlog(stage)) for stage in stages})
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
     if visual and visual.enabled:
-        _add_model(status, store, visual.model)
+        _add_model(status, store, visual)
 
 
-def _add_model(status: Status, store: Store, model: str) -> None:
+def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
     try:
-        folder = source.locate(model)
+        files = visual.source.locate()
     except RecallError as error:
         status.problems.append(str(error))
         return
-    if folder:
+    if files:
         # The queue learns of a new model only when a worker loads it.
-        lacking = store.frames.count() - store.vectors.count(maker_of(folder))
+        lacking = store.frames.count() - store.vectors.count(maker_of(files))
         status.pending.visual = max(0, lacking - store.jobs.set_aside(Stage.VISUAL)[0])
     elif download := status.download:
         done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)
         status.notes.append(f"The visual model is downloading: {done} of {total}.")
     else:
         size = (
-            f" ({humanize.naturalsize(source.DEFAULT_MODEL_BYTES)})" if model == source.DEFAULT_MODEL else ""
+            f" ({humanize.naturalsize(source.DEFAULT_MODEL_BYTES)})"
+            if visual.model == source.DEFAULT_MODEL
+            else ""
         )
         by = "in the background" if status.pid else "by `recall start` or `recall index`"
         status.notes.append(

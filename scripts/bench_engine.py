@@ -1,85 +1,132 @@
-"""Times the stream engine beside stock transformers on a recorded workload, preprocessing included.
+"""Times ways of embedding a recorded workload, interleaved on the same frames, preprocessing included.
 
-Stock does the same work for any frame of one size and is slow, so it runs on a few frames, spread evenly
-between the engine's.
+Stock does the same work for any frame of one size and is slow, so it runs on a few frames, spread evenly.
+"plain" is the streaming method on the portable kernels, in fp32 on a CPU.
 """
 
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 import torch
 from PIL import Image
-from stock import Stock
 
-from recall.embed import Engine
+from recall.embed import Engine, samples
+from recall.embed.stock import Stock
 from recall.embed.work import Work
 
-STOCK_DTYPES = {"stock bf16": torch.bfloat16, "stock fp32": torch.float32}
+ENGINE_DTYPES = {"16-bit": "bfloat16", "int8": "int8", "plain": "float32"}
+STOCK_DTYPES = {"stock-bf16": torch.bfloat16, "stock-fp32": torch.float32}
+ALL = "all changed"
+
+Timings = dict[str, list[tuple[float, Work]]]  # by kind of frame
 
 
-def seconds_for(embed: Callable[[Image.Image], object], frame: Image.Image) -> float:
+def seconds_for(action: Callable[[], object]) -> float:
     start = time.perf_counter()
-    embed(frame)
+    action()
     return time.perf_counter() - start
 
 
-def report(engine: dict[str, list[tuple[float, Work]]], stock: dict[str, list[float]]) -> None:
-    print("| Frames | Count | Mean s | p95 s | Blocks computed | Blocks kept | GMAC | GMAC/s |")
-    print("|---|---|---|---|---|---|---|---|")
-    for kind, timings in sorted(engine.items()):
-        rows = np.array([(s, work.computed_blocks, work.kept_blocks, work.macs / 1e9) for s, work in timings])
+def load(name: str, model: Path, device: str) -> Engine | Stock:
+    if name in STOCK_DTYPES:
+        return Stock(model, STOCK_DTYPES[name], device)
+    return Engine.load(model, device, ENGINE_DTYPES[name] if device == "cpu" else "auto")
+
+
+def best_matmul_rate(engine: Engine) -> float:
+    """GMAC/s of this engine's own product, on operands that suit it."""
+
+    class Square:
+        modules = ("square",)
+
+        def read(self, mapped: bool = False) -> list[torch.Tensor]:
+            return [torch.randn(4096, 4096).bfloat16()]
+
+    multiply, rows = engine.kernels.linear(Square(), None), engine.kernels.place(torch.randn(2048, 4096))
+    return 2048 * 4096**2 / min(seconds_for(lambda: multiply(rows)[0, 0].item()) for _ in range(4)) / 1e9
+
+
+def report_frames(name: str, timings: Timings) -> None:
+    for kind, frames in sorted(timings.items()):
+        rows = np.array([(s, work.computed_blocks, work.kept_blocks, work.macs / 1e9) for s, work in frames])
         seconds, computed, kept, gmacs = rows.mean(axis=0)
         print(
-            f"| {kind} | {len(rows)} | {seconds:.2f} | {np.percentile(rows[:, 0], 95):.2f} "
-            f"| {computed:.0f} | {kept:.0f} | {gmacs:.0f} | {gmacs / seconds:.0f} |"
+            f"| {name} | {kind} | {len(rows)} | {seconds:.2f} | {np.percentile(rows[:, 0], 95):.2f} "
+            f"| {computed:.0f} | {kept:.0f} | {gmacs / seconds:.0f} |"
         )
-    ours = np.mean([seconds for seconds, _ in engine["all changed"]])
-    for name, times in stock.items():
-        mean, each = np.mean(times), ", ".join(f"{seconds:.1f}" for seconds in times)
-        print(f"{name}: {mean:.2f} s a frame ({each}); the engine is {mean / ours:.1f}x as fast")
 
 
 @click.command(help=__doc__)
 @click.argument("model", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("workload", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--device", default="auto", show_default=True)
-@click.option("--stock-frames", default=3, show_default=True, help="How many frames each stock model runs.")
-def main(model: Path, workload: Path, device: str, stock_frames: int) -> None:
-    paths = sorted(workload.glob("*.png"))
+@click.option("--device", default="cpu", show_default=True)
+@click.option(
+    "--with",
+    "names",
+    type=click.Choice([*ENGINE_DTYPES, *STOCK_DTYPES]),
+    multiple=True,
+    default=["16-bit", *STOCK_DTYPES],
+    show_default=True,
+    help="What to time. All of it is in memory at once.",
+)
+@click.option("--frames", type=int, help="Use only the first so many.")
+@click.option("--stock-frames", default=2, show_default=True)
+def main(
+    model: Path, workload: Path, device: str, names: list[str], frames: int | None, stock_frames: int
+) -> None:
+    paths = sorted(workload.glob("*.png"))[:frames]
     if not paths:
         raise click.ClickException(f"{workload} holds no frames from record_workload.py.")
-    engine = Engine.load(model, device)
-    stocks = {name: Stock(model, dtype, str(engine.kernels.device)) for name, dtype in STOCK_DTYPES.items()}
-    print(
-        f"engine: {engine.kernels}; torch {torch.__version__}, {torch.get_num_threads()} threads", flush=True
-    )
-    # A small picture pages the weights in. A GPU also sets itself up for each size, so it gets a real frame.
-    on_cpu = engine.kernels.device.type == "cpu"
-    warm_up = Image.new("RGB", (64, 64)) if on_cpu else Image.open(paths[0])
-    for embed in (engine.stream().embed, *(stock.embed for stock in stocks.values())):
-        embed(warm_up)
+    loaded = {name: load(name, model, device) for name in names}
+    engines = {name: one for name, one in loaded.items() if isinstance(one, Engine)}
+    stocks = {name: one for name, one in loaded.items() if isinstance(one, Stock)}
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
+    for name, engine in engines.items():
+        print(f"{name}: {engine.kernels}; its best product runs at {best_matmul_rate(engine):.0f} GMAC/s")
 
-    stream = engine.stream()
+    # A small picture pages the weights in. A GPU also sets itself up for each size, so it gets a real frame.
+    warm_up = Image.new("RGB", (64, 64)) if device == "cpu" else Image.open(paths[0])
+    for one in loaded.values():
+        (one.stream() if isinstance(one, Engine) else one).embed(warm_up)
+        one.embed_text("warm up")
+
+    streams = {name: engine.stream() for name, engine in engines.items()}
     stock_turns = {int((turn + 0.5) * len(paths) / stock_frames) for turn in range(stock_frames)}
-    engine_timings: dict[str, list[tuple[float, Work]]] = defaultdict(list)
-    stock_times: dict[str, list[float]] = defaultdict(list)
+    timings: dict[str, Timings] = {name: defaultdict(list) for name in engines}
+    frame_seconds, query_seconds = defaultdict(list), defaultdict(list)
     with click.progressbar(paths, file=sys.stderr) as progress:
         for number, path in enumerate(progress):
             frame = Image.open(path).convert("RGB")
-            seconds = seconds_for(stream.embed, frame)
-            if stream.work.kind != "skip":
-                action = path.stem.rpartition(".")[2]
-                for kind in ("all changed", "refresh" if stream.work.kind == "refresh" else action):
-                    engine_timings[kind].append((seconds, stream.work))
-            if number in stock_turns:
-                for name, stock in stocks.items():
-                    stock_times[name].append(seconds_for(stock.embed, frame))
-    report(engine_timings, stock_times)
+            for name, stream in streams.items():
+                seconds = seconds_for(partial(stream.embed, frame))
+                if stream.work.kind != "skip":
+                    frame_seconds[name].append(seconds)
+                    action = path.stem.rpartition(".")[2]
+                    for kind in (ALL, "refresh" if stream.work.kind == "refresh" else action):
+                        timings[name][kind].append((seconds, stream.work))
+            for name, stock in stocks.items() if number in stock_turns else ():
+                frame_seconds[name].append(seconds_for(partial(stock.embed, frame)))
+    for query in samples.QUERIES:
+        for name, one in loaded.items():
+            query_seconds[name].append(seconds_for(partial(one.embed_text, query)))
+
+    print(
+        "\n| Engine | Frames | Count | Mean s | p95 s | Blocks computed | Blocks kept | GMAC/s |\n"
+        + "|---" * 8
+        + "|"
+    )
+    for name in engines:
+        report_frames(name, timings[name])
+    print(f"\n| | Seconds a frame | Against {names[0]} | Seconds a text query |\n" + "|---" * 4 + "|")
+    for name in names:
+        mean, first = np.mean(frame_seconds[name]), np.mean(frame_seconds[names[0]])
+        print(f"| {name} | {mean:.2f} | {mean / first:.2f}x | {np.mean(query_seconds[name]):.2f} |")
 
 
 if __name__ == "__main__":

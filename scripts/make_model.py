@@ -14,8 +14,8 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from recall.embed import prompt, source
-from recall.embed.checkpoint import tensor_shapes
 from recall.embed.config import ModelConfig
+from recall.embed.layout import tensor_shapes
 
 IMAGE_TOKEN, VIDEO_TOKEN = 151655, 151656
 SPECIAL_TOKENS = {

@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import psutil
 import pytest
 
 from recall import RecallError
@@ -24,6 +27,8 @@ def test_a_change_keeps_comments_and_links(path, tmp_path):
         ("visual.model", "off", "off"),
         ("visual.model", '"Org/Name-2B"', "Org/Name-2B"),
         ("visual.model", "01-ai/Name", "01-ai/Name"),
+        ("visual.memory_limit", "3.5GB", "3.5GB"),
+        ("visual.frame_adapter", "", ""),
         ("visual.device", "cuda:1", "cuda:1"),
     ],
 )
@@ -41,7 +46,13 @@ def test_a_relative_folder_is_remembered_in_full(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "typed"),
     [("capture.interval", bad) for bad in ("0", "nan", "true", "soon")]
-    + [("visual.device", "gpu"), ("visual.model", ""), ("visual.model", "of"), ("visual", "off")],
+    + [
+        ("visual.device", "gpu"),
+        ("visual.memory_limit", "4"),
+        ("visual.model", ""),
+        ("visual.model", "of"),
+        ("visual", "off"),
+    ],
 )
 def test_a_bad_change_names_its_key_and_leaves_the_file(path, key, typed):
     path.write_text("# mine\n")
@@ -58,3 +69,11 @@ def test_a_file_as_notepad_saves_it(path):
 def test_a_bad_value_can_be_mended_with_set(path):
     path.write_text("capture.interval = 'x'\n")
     assert change_setting(path, "capture.interval", "4").capture.interval == 4
+
+
+@pytest.mark.parametrize(
+    ("typed", "machine", "limit"), [("auto", 32e9, 6e9), ("auto", 8e9, 4e9), ("3.5 gb", 8e9, 3.5e9)]
+)
+def test_the_memory_limit(path, monkeypatch, typed, machine, limit):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=int(machine)))
+    assert change_setting(path, "visual.memory_limit", typed).visual.memory_limit_bytes == limit

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from recall.cli import adding, config, finding, recording
+from recall.cli import adding, config, doctor, finding, recording
 from recall.cli.terminal import printable
 from recall.errors import describe
 
@@ -42,5 +42,6 @@ for command in (
     adding.import_,
     adding.index,
     config.config,
+    doctor.doctor,
 ):
     main.add_command(command)

@@ -42,13 +42,12 @@ def get(key: str) -> None:
 @click.argument("value")
 def set_(key: str, value: str) -> None:
     """Change one setting."""
-    from recall.embed.source import locate
     from recall.settings import change_setting
 
     visual = change_setting(Home.find().settings_file, key, value).visual
-    if key == "visual.model" and visual.enabled:
+    if key.startswith("visual.") and visual.enabled:
         try:
-            locate(visual.model)
+            visual.source.locate()
         except RecallError as error:
             notify(f"{error} Frames will wait for it.")
 

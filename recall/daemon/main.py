@@ -17,7 +17,6 @@ from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
 from recall.daemon.worker import Assignment
-from recall.embed import source
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
 from recall.indexing.visual import Query, QueryVector
@@ -113,7 +112,7 @@ class _Daemon:
         visual, wanted = self._settings.visual, None
         if visual.enabled:
             wanted = Assignment(
-                Stage.VISUAL, self._store.path, self._store.key, visual, source.stamp(visual.model)
+                Stage.VISUAL, self._store.path, self._store.key, visual, visual.source.stamp()
             )
         if wanted != (self._visual.assignment if self._visual else None):
             if self._visual:

@@ -8,9 +8,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+import humanize
+import psutil
+
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
-from recall.daemon.worker import Assignment, Failed, Ready, Refused, run_worker
+from recall.daemon.worker import Assignment, Failed, Loading, Ready, Refused, run_worker
 from recall.errors import RecallError
 from recall.indexing.visual import Query, QueryVector
 from recall.store import Store
@@ -34,6 +37,7 @@ class Supervisor:
         self.problem: str | None = None
         self.download: Download | None = None
         self.engine: str | None = None
+        self._memory_limit = assignment.visual.memory_limit_bytes if assignment.visual else None
         self._queries: deque[tuple[Query, Future[QueryVector]]] = deque()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name=assignment.stage)
@@ -85,7 +89,7 @@ class Supervisor:
         workers_end.close()
         try:
             with pipe, suppress(EOFError, ConnectionError):
-                self._converse(pipe)
+                self._converse(pipe, psutil.Process(process.pid))
             if not self._stopping.is_set():
                 process.join(_EXIT_SECONDS)
         finally:
@@ -97,10 +101,11 @@ class Supervisor:
         if process.exitcode and not self._stopping.is_set():
             raise RecallError(f"The {self.assignment.stage} worker died (exit status {process.exitcode}).")
 
-    def _converse(self, pipe: Connection) -> None:
+    def _converse(self, pipe: Connection, worker: psutil.Process) -> None:
         """A query stays queued until it is answered, so one that meets an exiting worker goes to the next."""
         can_ask = False
         while not self._stopping.is_set():
+            self._enforce_memory_limit(worker)
             if can_ask and self._queries:
                 pipe.send(self._queries[0][0])
                 can_ask = False
@@ -109,6 +114,8 @@ class Supervisor:
             match message := pipe.recv():
                 case Download():
                     self.download, self.problem = message if message.done < message.total else None, None
+                case Loading():
+                    self.engine = "loading; the first time, a check of int8 can take minutes"
                 case Ready(engine):
                     can_ask, self.engine, self.problem = True, engine, None
                 case Failed(reason):
@@ -119,6 +126,14 @@ class Supervisor:
                 case QueryVector():
                     self._queries.popleft()[1].set_result(message)
                     can_ask = True
+
+    def _enforce_memory_limit(self, worker: psutil.Process) -> None:
+        """The engine's estimate should keep it within the limit. This holds when the estimate is wrong."""
+        with suppress(psutil.NoSuchProcess):
+            if self._memory_limit and worker.memory_info().rss > self._memory_limit:
+                worker.kill()
+                limit = humanize.naturalsize(self._memory_limit)
+                raise RecallError(f"The visual worker outgrew its memory limit of {limit}, and was stopped.")
 
     def _refuse_queries(self, reason: str) -> None:
         with suppress(IndexError):

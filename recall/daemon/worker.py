@@ -13,10 +13,9 @@ from typing import Any
 
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
-from recall.embed import source
 from recall.indexing.backlog import Consumer, Indexer
 from recall.indexing.text import TextIndexer
-from recall.indexing.visual import VisualIndexer, VisualModel, maker_of
+from recall.indexing.visual import VisualIndexer, VisualModel, fetch_model, maker_of
 from recall.settings import VisualSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
@@ -37,6 +36,11 @@ class Assignment:
 
 
 # A worker sends its supervisor these, `Download` for progress, and a `QueryVector` or `Refused` per query.
+@dataclass(frozen=True)
+class Loading:
+    pass
+
+
 @dataclass(frozen=True)
 class Ready:
     engine: str | None  # how the visual model runs
@@ -79,11 +83,12 @@ def _work_on_text(store: Store, pipe: Connection) -> None:
 
 
 def _work_on_looks(store: Store, settings: VisualSettings, pipe: Connection, has_query: bool) -> None:
-    folder = source.fetch(settings.model, lambda done, total: pipe.send(Download(done=done, total=total)))
-    store.vectors.adopt(maker_of(folder))
+    files = fetch_model(settings, lambda done, total: pipe.send(Download(done=done, total=total)))
+    store.vectors.adopt(maker_of(files))
     if not has_query and not store.jobs.any_waiting(Backlog(Stage.VISUAL)):
         return
-    model = VisualModel(folder, settings.device)
+    pipe.send(Loading())
+    model = VisualModel.load(settings, files, store)
 
     def answer_query() -> bool:
         if (query := _receive(pipe)) is None:

@@ -29,7 +29,8 @@ class SlotCache:
     """One tower's keys and values for a sequence whose slots come and go.
 
     A key carries its position, so its place in memory is free. The slots in use sit together in the
-    first seats, and every layer attends over a plain slice with nothing to gather.
+    first seats, and every layer attends over a plain slice with nothing to gather. A cache that is
+    never reused needs one layer only, which then serves each in turn.
     """
 
     def __init__(self, kernels: Kernels, layers: int, heads: int, slots: int, head_dim: int) -> None:
@@ -55,7 +56,7 @@ class SlotCache:
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
             """Stores every row's key and value. The queries may be those of the last rows alone."""
-            all_keys, all_values = seated[layer]
+            all_keys, all_values = seated[layer % len(seated)]
             all_keys.index_copy_(1, seats, keys.transpose(0, 1))
             all_values.index_copy_(1, seats, values.transpose(0, 1))
             # Query heads that share a key head become extra rows, so keys are never repeated.

@@ -2,6 +2,7 @@
 
 import torch
 
+from recall.embed.int8 import Int8Kernels, largest_weight
 from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, WidenedKernels
 from recall.errors import ModelError
 
@@ -9,8 +10,13 @@ _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torc
 
 
 def choose_kernels(device: str, dtype: str, checkpoint_bytes: int) -> Kernels:
-    if dtype != "auto" and dtype not in _DTYPES:
-        raise ModelError(f"The dtype must be auto, {', '.join(_DTYPES)}; not {dtype!r}.")
+    """For `auto`, the 16-bit kernels: int8 must be asked for, or earned by a check."""
+    if dtype not in ("auto", "int8", *_DTYPES):
+        raise ModelError(f"The dtype must be auto, int8, {', '.join(_DTYPES)}; not {dtype!r}.")
+    if dtype == "int8":
+        if device not in ("auto", "cpu") or not largest_weight():
+            raise ModelError("int8 runs only on a CPU for which torch has oneDNN's integer kernels.")
+        return Int8Kernels(choose_kernels("cpu", "bfloat16", checkpoint_bytes))
     chosen = _best_device(checkpoint_bytes) if device == "auto" else _require_device(device)
     if chosen.type == "cpu" and dtype in ("auto", "bfloat16"):
         return PackedKernels(chosen, torch.bfloat16) if cpu_has_bf16() else WidenedKernels()
@@ -18,6 +24,15 @@ def choose_kernels(device: str, dtype: str, checkpoint_bytes: int) -> Kernels:
         native = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         return CudaKernels(chosen, _DTYPES.get(dtype, native))
     return Kernels(chosen, _DTYPES.get(dtype, torch.float16))
+
+
+def cap_accelerator(device: torch.device, limit: int) -> None:
+    """Makes torch's allocator for the device fail rather than go past the limit."""
+    if device.type == "cuda":
+        total = torch.cuda.get_device_properties(device).total_memory
+        torch.cuda.set_per_process_memory_fraction(min(1.0, limit / total), device.index)
+    elif device.type == "mps":
+        torch.mps.set_per_process_memory_fraction(min(1.0, limit / torch.mps.recommended_max_memory()))
 
 
 def cpu_has_bf16() -> bool:

@@ -1,6 +1,8 @@
 """The two operations that differ between devices: the matrix product and attention."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 import torch
 import torch.nn.functional as F
@@ -10,11 +12,20 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 Linear = Callable[[Tensor], Tensor]
 
 
+class Matrices(Protocol):
+    """The [outputs, inputs] weights of one product, which are stacked in it."""
+
+    @property
+    def modules(self) -> tuple[str, ...]: ...
+
+    def read(self, mapped: bool = False) -> list[Tensor]:
+        """As the file has them. Mapped ones are not copied, and stay resident once they are used."""
+
+
 class Kernels:
     """The portable path: eager `F.linear` and SDPA, on any device."""
 
     name = "portable"
-    uses_stored_matrices = False
 
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device = device
@@ -23,12 +34,14 @@ class Kernels:
     def __str__(self) -> str:
         return f"{self.device}, {self.name}, {str(self.dtype).removeprefix('torch.')}"
 
+    def bytes_per_weight(self, module: str) -> int:
+        return self.dtype.itemsize
+
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.dtype)
 
-    def linear(self, matrices: Sequence[Tensor], bias: Tensor | None) -> Linear:
-        """The product with these [outputs, inputs] matrices, stacked."""
-        weight = self.place(torch.cat(list(matrices)))
+    def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
+        weight = self.place(torch.cat(matrices.read()))
         return lambda rows: F.linear(rows, weight, bias)
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -51,9 +64,9 @@ class PackedKernels(Kernels):
     name = "packed"
     _TYPICAL_ROWS = 256
 
-    def linear(self, matrices: Sequence[Tensor], bias: Tensor | None) -> Linear:
+    def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         onednn = torch.ops.mkldnn
-        packed = onednn._reorder_linear_weight(self.place(torch.cat(list(matrices))), self._TYPICAL_ROWS)
+        packed = onednn._reorder_linear_weight(self.place(torch.cat(matrices.read())), self._TYPICAL_ROWS)
         return lambda rows: onednn._linear_pointwise(rows.contiguous(), packed, bias, "none", [], "")
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -72,27 +85,40 @@ class WidenedKernels(Kernels):
     """For other CPUs: weights stay as the file maps them, and become fp32 a cache-sized strip at a time."""
 
     name = "widened"
-    uses_stored_matrices = True
     STRIP_VALUES = 2**21
     FEW_ROWS = 512
 
     def __init__(self) -> None:
         super().__init__(torch.device("cpu"), torch.float32)
 
-    def linear(self, matrices: Sequence[Tensor], bias: Tensor | None) -> Linear:
-        inputs = matrices[0].shape[1]
+    def bytes_per_weight(self, module: str) -> int:
+        return 2
+
+    def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
+        return partial(self.multiply, matrices.read(mapped=True), bias)
+
+    def multiply(self, matrices: list[Tensor], bias: Tensor | None, rows: Tensor) -> Tensor:
+        inputs = rows.shape[1]
         strips = [strip for matrix in matrices for strip in matrix.split(self.STRIP_VALUES // inputs)]
         heights = [len(strip) for strip in strips]
+        widened = rows.new_empty(max(heights), inputs)
+        # This layout makes the weights BLAS's left operand, which is much faster for few rows.
+        if len(rows) < self.FEW_ROWS:
+            product = rows.new_empty(sum(heights), len(rows)).T
+        else:
+            product = rows.new_empty(len(rows), sum(heights))
+        for strip, columns in zip(strips, product.split(heights, dim=1), strict=True):
+            torch.mm(rows, widened[: len(strip)].copy_(strip).T, out=columns)
+        return product if bias is None else product.add_(bias)
 
-        def multiply(rows: Tensor) -> Tensor:
-            widened = rows.new_empty(max(heights), inputs)
-            # This layout makes the weights BLAS's left operand, which is much faster for few rows.
-            if len(rows) < self.FEW_ROWS:
-                product = rows.new_empty(sum(heights), len(rows)).T
-            else:
-                product = rows.new_empty(len(rows), sum(heights))
-            for strip, columns in zip(strips, product.split(heights, dim=1), strict=True):
-                torch.mm(rows, widened[: len(strip)].copy_(strip).T, out=columns)
-            return product if bias is None else product.add_(bias)
 
-        return multiply
+class StreamedKernels(WidenedKernels):
+    """Reads each product's weights from the file whenever it is used, so that hardly any are in memory."""
+
+    name = "streamed"
+
+    def bytes_per_weight(self, module: str) -> int:
+        return 0
+
+    def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
+        return lambda rows: self.multiply(matrices.read(), bias, rows)

@@ -36,9 +36,15 @@ class LanguageModel:
         self._final_norm = _RmsNorm(config, weights / "norm")
         self.group = config.num_attention_heads // config.num_key_value_heads
 
-    def new_cache(self, slots: int) -> SlotCache:
+    def new_cache(self, slots: int, reused: bool = True) -> SlotCache:
         config = self._config
-        return SlotCache(self._kernels, len(self._layers), config.num_key_value_heads, slots, config.head_dim)
+        return SlotCache(
+            self._kernels,
+            len(self._layers) if reused else 1,
+            config.num_key_value_heads,
+            slots,
+            config.head_dim,
+        )
 
     def embed_tokens(self, ids: Sequence[int]) -> Tensor:
         return self._kernels.place(self._token_table[list(ids)])

@@ -1,39 +1,56 @@
 """A loaded checkpoint: its towers, its prompts, and the constants of each resolution."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from torch import Tensor
 
 from recall.embed import source
-from recall.embed.checkpoint import Weights
+from recall.embed.adapter import Adapter
+from recall.embed.checkpoint import Checkpoint, Weights
 from recall.embed.config import ModelConfig
-from recall.embed.kernels import Kernels
+from recall.embed.kernels import Kernels, Linear
 from recall.embed.language import LanguageModel, image_prompt_positions
 from recall.embed.prompt import Prompts
 from recall.embed.vision import PatchPositions, VisionTower
 
-_RESOLUTIONS_KEPT = 4
-
 
 @dataclass(frozen=True)
 class GridConstants:
+    grid: tuple[int, int]
     patches: PatchPositions
     prompt_rotations: Tensor
 
 
 class Model:
-    def __init__(self, folder: Path, kernels: Kernels) -> None:
+    def __init__(self, files: source.ModelFiles, kernels: Kernels) -> None:
         self.kernels = kernels
-        self.config = ModelConfig.read(folder / source.CONFIG)
-        self.prompts = Prompts(folder / source.TOKENIZER)
-        weights = Weights.open(folder / source.WEIGHTS, self.config, kernels)
-        self.vision = VisionTower(self.config.vision_config, weights / "visual")
-        self.language = LanguageModel(self.config.text_config, weights / "language_model")
-        self.head, self.tail = map(self.language.embed_tokens, self.prompts.around_image())
-        self.constants = lru_cache(_RESOLUTIONS_KEPT)(self._constants)
+        self.config = ModelConfig.read(files.folder / source.CONFIG)
+        self.prompts = Prompts(files.folder / source.TOKENIZER)
+        checkpoint = Checkpoint(files.folder / source.WEIGHTS, self.config)
+        products: dict[tuple[str, ...], Linear] = {}
 
-    def _constants(self, rows: int, columns: int) -> GridConstants:
-        positions = image_prompt_positions(len(self.head), rows, columns, len(self.tail))
-        return GridConstants(self.vision.positions(rows, columns), self.language.rotations(positions))
+        def weights(adapter: Path | None) -> Weights:
+            return Weights(checkpoint, kernels, products, Adapter(adapter, self.config) if adapter else None)
+
+        self._frame_weights = weights(files.frame_adapter)
+        self.language = LanguageModel(self.config.text_config, self._frame_weights / "language_model")
+        self.query_language = LanguageModel(
+            self.config.text_config, weights(files.query_adapter) / "language_model"
+        )
+        self.head, self.tail = map(self.language.embed_tokens, self.prompts.around_image())
+        self._constants: GridConstants | None = None
+
+    @cached_property
+    def vision(self) -> VisionTower:
+        """Loaded on first use, since text never needs it."""
+        return VisionTower(self.config.vision_config, self._frame_weights / "visual")
+
+    def constants(self, rows: int, columns: int) -> GridConstants:
+        """A stream keeps its own, so only the last are kept here, for the next stream of that size."""
+        if not self._constants or self._constants.grid != (rows, columns):
+            positions = image_prompt_positions(len(self.head), rows, columns, len(self.tail))
+            patches, rotations = self.vision.positions(rows, columns), self.language.rotations(positions)
+            self._constants = GridConstants((rows, columns), patches, rotations)
+        return self._constants

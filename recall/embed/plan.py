@@ -27,6 +27,7 @@ class Method:
 
 
 EXACT = Method(prune=False, reuse_vision=False, reuse_language="off", skip=False)
+ONE_OFF = Method(reuse_vision=False, reuse_language="off")  # a stream's first vector, with no caches kept
 
 
 @dataclass(frozen=True)

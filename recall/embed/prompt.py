@@ -10,6 +10,7 @@ from recall.errors import ModelError
 FRAME_INSTRUCTION = "Represent the user's input."
 QUERY_INSTRUCTION = "Retrieve the computer screen that matches the user's description."
 MAX_TEXT_TOKENS = 1024
+MAX_TOKENS_AFTER_OPENING = MAX_TEXT_TOKENS + 14  # the closing tokens, were each byte a token
 
 END_OF_TEXT = 151643
 TURN_START = 151644
@@ -34,14 +35,14 @@ class Prompts:
 
     def for_text(self, text: str, instruction: str) -> list[int]:
         content = self._encode(f"user\n{text[: MAX_TEXT_TOKENS * _MAX_TOKEN_CHARACTERS]}")
-        return [*self._opening(instruction), *content[:MAX_TEXT_TOKENS], *self._closing]
+        return [*self.opening(instruction), *content[:MAX_TEXT_TOKENS], *self._closing]
 
     def around_image(self) -> tuple[list[int], list[int]]:
         """The tokens before a frame's blocks, and those after."""
-        head = [*self._opening(FRAME_INSTRUCTION), *self._encode("user\n"), VISION_START]
+        head = [*self.opening(FRAME_INSTRUCTION), *self._encode("user\n"), VISION_START]
         return head, [VISION_END, *self._closing]
 
-    def _opening(self, instruction: str) -> list[int]:
+    def opening(self, instruction: str) -> list[int]:
         instruction = instruction.strip()
         if instruction and not unicodedata.category(instruction[-1]).startswith("P"):
             instruction += "."

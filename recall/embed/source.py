@@ -1,8 +1,9 @@
-"""Finds a checkpoint on disk or fetches it from the hub. Nothing here imports torch."""
+"""Finds a model's files on disk or fetches them from the hub. Nothing here imports torch."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import xxhash
@@ -14,58 +15,107 @@ DEFAULT_MODEL_BYTES = 4_255_140_312
 PINNED_REVISIONS = {DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda"}
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.safetensors"
+ADAPTER_CONFIG, ADAPTER_WEIGHTS = ADAPTER_FILES = "adapter_config.json", "adapter_model.safetensors"
+
+OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
 _SAMPLES, _SAMPLE_BYTES = 1024, 4096
 
 
-def is_hub_name(model: str) -> bool:
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII))
+@dataclass(frozen=True)
+class ModelFiles:
+    folder: Path
+    frame_adapter: Path | None = None
+    query_adapter: Path | None = None
+
+    def fingerprints(self) -> tuple[str, str, str]:
+        """Of the weights and each adapter, by content: the same after a move, not after a replacement."""
+        return (
+            _fingerprint(self.folder / WEIGHTS, CONFIG),
+            _fingerprint(self.frame_adapter, ADAPTER_CONFIG),
+            _fingerprint(self.query_adapter, ADAPTER_CONFIG),
+        )
 
 
-def locate(model: str) -> Path | None:
-    """The model's folder, or None for a hub model that has yet to be downloaded. Never uses the network."""
-    folder = Path(model).expanduser()
-    if folder.is_dir() or not is_hub_name(model):
-        if not folder.is_dir():
-            raise ModelError(f"The model folder {folder} does not exist.")
-        if missing := [name for name in FILES if not (folder / name).is_file()]:
-            raise ModelError(f"The model folder {folder} has no {' and no '.join(missing)}.")
-        return folder
+@dataclass(frozen=True)
+class ModelSource:
+    """Each is a hub name or a folder. An adapter may also be one file, or "" for none."""
+
+    model: str
+    frame_adapter: str = ""
+    query_adapter: str = ""
+
+    def locate(self) -> ModelFiles | None:
+        """None while anything has yet to be downloaded. Never uses the network."""
+        found = {name: _locate(name, files) for name, files in self._parts()}
+        weights = found[self.model]
+        if not weights or not all(found.values()):
+            return None
+        return ModelFiles(weights.parent, found.get(self.frame_adapter), found.get(self.query_adapter))
+
+    def fetch(self, on_progress: OnProgress | None = None, memory_limit: int | None = None) -> ModelFiles:
+        """Downloads what is missing. A model that cannot fit the limit is refused on its config alone."""
+        from recall.embed.memory import require_hope_of_fitting
+
+        if not (files := self.locate()):
+            from recall.embed.download import download
+
+            for name, wanted in self._parts():
+                for file in () if _locate(name, wanted) else wanted:
+                    progress = on_progress if file == wanted[-1] else lambda *_: None
+                    path = download(name, PINNED_REVISIONS.get(name), file, progress)
+                    if file == CONFIG:
+                        require_hope_of_fitting(memory_limit, path)
+            if not (files := self.locate()):
+                raise ModelError(f"The visual model {self.model} vanished from the hub's cache.")
+        require_hope_of_fitting(memory_limit, files.folder / CONFIG)
+        return files
+
+    def stamp(self) -> list[tuple[int, int]]:
+        """A cheap sign of whether any local weights have been replaced."""
+        stamps = []
+        for name, files in self._parts():
+            path = Path(name).expanduser()
+            with suppress(OSError):
+                status = (path / files[-1] if path.is_dir() else path).stat()
+                stamps.append((status.st_size, status.st_mtime_ns))
+        return stamps
+
+    def _parts(self) -> list[tuple[str, tuple[str, ...]]]:
+        adapters = filter(None, [self.frame_adapter, self.query_adapter])
+        return [(self.model, FILES), *((name, ADAPTER_FILES) for name in adapters)]
+
+
+def is_hub_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII))
+
+
+def _locate(name: str, files: tuple[str, ...]) -> Path | None:
+    """The weights, which are the last of the files."""
+    path = Path(name).expanduser()
+    if files == ADAPTER_FILES and path.is_file():
+        return path
+    if path.is_dir():
+        if missing := [file for file in files if not (path / file).is_file()]:
+            raise ModelError(f"The folder {path} has no {' and no '.join(missing)}.")
+        return path / files[-1]
+    if not is_hub_name(name):
+        raise ModelError(f"The {'model folder' if files == FILES else 'adapter'} {path} does not exist.")
 
     from huggingface_hub import try_to_load_from_cache
 
-    cached = [try_to_load_from_cache(model, name, revision=PINNED_REVISIONS.get(model)) for name in FILES]
-    paths = [Path(path) for path in cached if isinstance(path, str)]
-    return paths[0].parent if len(paths) == len(FILES) else None
+    cached = [try_to_load_from_cache(name, file, revision=PINNED_REVISIONS.get(name)) for file in files]
+    paths = [Path(found) for found in cached if isinstance(found, str)]
+    return paths[-1] if len(paths) == len(files) else None
 
 
-def fetch(model: str, on_progress: Callable[[int, int], None] | None = None) -> Path:
-    """The model's folder, downloaded first if need be. Progress is in bytes: done, and in all."""
-    if folder := locate(model):
-        return folder
-
-    from recall.embed.download import download
-
-    revision = PINNED_REVISIONS.get(model)
-    for name in (CONFIG, TOKENIZER):
-        download(model, revision, name, (lambda *_: None) if on_progress else None)
-    return download(model, revision, WEIGHTS, on_progress).parent
-
-
-def stamp(model: str) -> tuple[int, int] | None:
-    """A cheap sign of whether a model folder's weights have been replaced."""
-    with suppress(OSError):
-        status = Path(model, WEIGHTS).expanduser().stat()
-        return status.st_size, status.st_mtime_ns
-    return None
-
-
-def fingerprint(folder: Path) -> str:
-    """Names the weights by samples of their content: the same after a move, another after a replacement."""
-    digest = xxhash.xxh3_128((folder / CONFIG).read_bytes())
-    size = (folder / WEIGHTS).stat().st_size
-    with (folder / WEIGHTS).open("rb", buffering=0) as weights:
+def _fingerprint(weights: Path | None, config_name: str) -> str:
+    if weights is None:
+        return ""
+    config, size = weights.with_name(config_name), weights.stat().st_size
+    digest = xxhash.xxh3_128(config.read_bytes() if config.exists() else b"")
+    with weights.open("rb", buffering=0) as file:
         for sample in range(_SAMPLES):
-            weights.seek(size * sample // _SAMPLES)
-            digest.update(weights.read(_SAMPLE_BYTES))
+            file.seek(size * sample // _SAMPLES)
+            digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()

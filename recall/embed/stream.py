@@ -32,6 +32,7 @@ class Stream:
         blocks = to_blocks(image)
         state, self._state = self._state, None
         if state is None or state.size != image.size:
+            del state  # so that two sets of caches are never held at once
             state = _State(self._model, self._method, image.size, blocks)
         self.work = state.advance(blocks, between_layers)
         self._state = state
@@ -50,9 +51,9 @@ class _State:
         self._model = model
         self._planner = Planner(method, first)
         self._constants = model.constants(rows, columns)
-        self._vision_cache = model.vision.new_cache(rows * columns)
-        self._language_cache = model.language.new_cache(slots)
-        self._may_reuse_head = method.reuse_language != "off"
+        self._vision_cache = model.vision.new_cache(rows * columns, method.reuse_vision)
+        self._reuses_language = method.reuse_language != "off"
+        self._language_cache = model.language.new_cache(slots, self._reuses_language)
         self._head_is_cached = False
 
         levels = 1 + len(model.config.vision_config.deepstack_visual_indexes)
@@ -87,7 +88,7 @@ class _State:
         rows = self._indexes(computed)
         rotations = self._constants.prompt_rotations[rows]
         self.vector = model.language(self._inputs[:, rows], rotations, attend, between_layers)
-        self._head_is_cached = self._may_reuse_head
+        self._head_is_cached = self._reuses_language
         return language_macs(model.config.text_config, computed, present)
 
     def _prompt_slots(self, blocks: Mask, with_head: bool) -> Mask:

@@ -45,10 +45,12 @@ class VisionTower:
             for index, layer in enumerate(config.deepstack_visual_indexes)
         }
 
-    def new_cache(self, blocks: int) -> SlotCache:
+    def new_cache(self, blocks: int, reused: bool) -> SlotCache:
         config = self._config
         slots = blocks * PATCHES_PER_BLOCK
-        return SlotCache(self._kernels, config.depth, config.num_heads, slots, config.head_dim)
+        return SlotCache(
+            self._kernels, config.depth if reused else 1, config.num_heads, slots, config.head_dim
+        )
 
     def positions(self, rows: int, columns: int) -> PatchPositions:
         """For a grid of this many blocks."""

@@ -4,7 +4,7 @@ from typing import Generic, Protocol, TypeVar
 
 from PIL import Image
 
-from recall.errors import RecallError, describe
+from recall.errors import RecallError, describe, is_out_of_memory
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.jobs import Backlog, Stage
@@ -31,7 +31,7 @@ class Consumer(Generic[Result]):
     def index_next(self) -> bool:
         """Indexes one frame, or records why that failed. False when there was none to take.
 
-        Raises when frame after frame fails, since then the fault is not theirs.
+        Raises when memory runs out or frame after frame fails, since then the fault is not the frames'.
         """
         store, stage = self._store, self._backlog.stage
         frame_id = store.jobs.take(self._backlog)
@@ -42,6 +42,8 @@ class Consumer(Generic[Result]):
             result = self._indexer.compute(frame, store.pictures.get(frame_id))
         except Exception as error:
             store.jobs.fail(stage, frame_id, describe(error))
+            if is_out_of_memory(error):
+                raise RecallError(f"The {stage} stage ran out of memory.") from error
             self._failed_in_a_row.add(frame_id)
             if len(self._failed_in_a_row) >= _MAX_FAILED_IN_A_ROW:
                 raise RecallError(

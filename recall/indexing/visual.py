@@ -1,20 +1,22 @@
 """The visual stage: frames through the stream engine, and queries through the same model."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from PIL import Image
 
-from recall.embed import source
+from recall.embed.plan import ONE_OFF
+from recall.embed.source import ModelFiles, OnProgress
+from recall.settings import VisualSettings
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.vectors import Maker, Vector
 
 if TYPE_CHECKING:
-    from recall.embed.stream import Stream
+    from recall.embed import Engine
 
 Query = str | Image.Image
 
@@ -25,22 +27,48 @@ class QueryVector:
     vector: Vector
 
 
-def maker_of(folder: Path) -> Maker:
-    return Maker(source.fingerprint(folder))
+def maker_of(files: ModelFiles) -> Maker:
+    weights, frame_adapter, _ = files.fingerprints()
+    return Maker(weights, frame_adapter)
 
 
+def fetch_model(settings: VisualSettings, on_progress: OnProgress | None = None) -> ModelFiles:
+    return settings.source.fetch(on_progress, settings.memory_limit_bytes)
+
+
+def load_engine(settings: VisualSettings, verdicts: Path) -> "Engine":
+    from recall.embed import Engine
+
+    return Engine.load(
+        settings.model,
+        settings.device,
+        settings.dtype,
+        frame_adapter=settings.frame_adapter,
+        query_adapter=settings.query_adapter,
+        memory_limit=settings.memory_limit_bytes,
+        verdicts=verdicts,
+    )
+
+
+@dataclass(frozen=True)
 class VisualModel:
-    def __init__(self, folder: Path, device: str) -> None:
+    maker: Maker
+    engine: "Engine"
+
+    @classmethod
+    def load(cls, settings: VisualSettings, files: ModelFiles, store: Store) -> Self:
+        return cls(maker_of(files), load_engine(settings, verdicts=store.path.parent))
+
+    @classmethod
+    def for_one_query(cls, settings: VisualSettings, files: ModelFiles) -> Self:
         from recall.embed import Engine
 
-        self.maker = maker_of(folder)
-        self.engine = Engine.load(folder, device)
+        return cls(maker_of(files), Engine.unprepared(files, settings.memory_limit_bytes))
 
     def embed_query(self, query: Query) -> QueryVector:
-        vector = (
-            self.engine.embed_text(query) if isinstance(query, str) else self.engine.stream().embed(query)
-        )
-        return QueryVector(self.maker, vector)
+        if isinstance(query, str):
+            return QueryVector(self.maker, self.engine.embed_text(query))
+        return QueryVector(self.maker, self.engine.stream(method=ONE_OFF).embed(query))
 
 
 class VisualIndexer:
@@ -49,11 +77,12 @@ class VisualIndexer:
     ) -> None:
         self._store = store
         self._maker = model.maker
-        self._streams: dict[str | None, Stream] = defaultdict(model.engine.stream)  # by monitor
         self._between_layers = between_layers
+        # As many monitors as there is memory for keep a stream; one that lost its own starts afresh.
+        self._stream_of = lru_cache(model.engine.max_streams)(lambda monitor: model.engine.stream())
 
     def compute(self, frame: Frame, picture: Image.Image) -> Vector:
-        return self._streams[frame.monitor].embed(picture, self._between_layers)
+        return self._stream_of(frame.monitor).embed(picture, self._between_layers)
 
     def save(self, frame: Frame, vector: Vector) -> None:
         self._store.vectors.put(frame.id, self._maker, vector)

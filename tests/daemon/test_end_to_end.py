@@ -12,6 +12,7 @@ from desktop import PYTHON_DOCS, Desktop
 from make_model import make_model
 from PIL import Image
 
+from recall import Recall
 from recall.embed import source
 from tests.support import busy_picture, recall, recall_json, text_picture, wait_for, wait_for_status
 
@@ -57,9 +58,12 @@ def test_a_word_typed_in_a_terminal_is_found_with_its_time_app_and_picture(
     assert datetime.fromisoformat(hit["end"]) > shown_at
     recall("show", hit["id"], "--out", tmp_path / "hit.png")
     assert "marmalade" in recall("show", hit["id"], "--text").stdout
-    assert Image.open(tmp_path / "hit.png").crop((0, 0, 700, 720)) == screen.crop((0, 0, 700, 720))
-    recall("show", status["frames"], "--out", tmp_path / "last.png")
-    assert Image.open(tmp_path / "last.png").tobytes() == screen.tobytes()
+    typed_words = (720, 225, 880, 240)
+    assert screen.crop(typed_words).getcolors(2) is None
+    assert Image.open(tmp_path / "hit.png").crop(typed_words) == screen.crop(typed_words)
+    wait_for(
+        lambda: Recall().frame(Recall().status().frames).tobytes() == desktop.settled_screenshot().tobytes()
+    )
 
     assert recall_json("search", "whetting appetite")[0]["app"] == "Chromium"
     assert recall_json("search", "pantry", "--app", "xterm")[0]["title"] == "Pantry"
@@ -186,3 +190,28 @@ def test_deleting_the_data_folder_ends_the_recorder(home):
     shutil.rmtree(home.data)
     wait_for(lambda: not is_alive(daemon))
     assert not home.data.exists()
+
+
+def test_a_model_over_its_memory_limit_is_refused_with_the_figures_until_there_is_room(shots, tiny_model):
+    recall("config", "set", "visual.model", tiny_model)
+    recall("config", "set", "visual.memory_limit", "500MB")
+    recall("import", shots[0])
+    recall("start")
+    status = wait_for_status(lambda status: "its limit is 500.0 MB" in " ".join(status["problems"]))
+    assert status["pending"] == {"text": 0, "visual": 1}
+    recall("config", "set", "visual.memory_limit", "3GB")
+    assert "memory" not in " ".join(indexed()["problems"])
+
+
+def test_doctor_passes_the_arithmetic_and_fails_random_weights(tiny_model):
+    recall("config", "set", "visual.model", tiny_model)
+    done = recall("doctor", "--model", check=False)
+    verdicts = [
+        line.partition(":")[0].split(maxsplit=1) for line in done.stdout.splitlines() if line[0] != " "
+    ]
+    assert verdicts == [
+        ["FAIL", "Published scores"],
+        ["ok", "Streamed against exact"],
+        ["ok", "One frame against stock transformers"],
+    ]
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)

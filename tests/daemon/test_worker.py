@@ -16,7 +16,7 @@ def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_e
     compute, answered_meanwhile = worker.VisualIndexer.compute, []
 
     def compute_with_a_query_arriving(self, *arguments):
-        assert isinstance(ours.recv(), worker.Ready)
+        assert [type(ours.recv()), type(ours.recv())] == [worker.Loading, worker.Ready]
         ours.send("a red chart")
         vector = compute(self, *arguments)
         answered_meanwhile.append(ours.poll() and ours.recv())

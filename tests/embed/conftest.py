@@ -1,8 +1,8 @@
 import pytest
 import torch
-from stock import Stock
 
 from recall.embed import Engine
+from recall.embed.stock import Stock
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,9 @@ from make_model import make_config
 from safetensors.torch import load_file, save_file
 
 from recall.embed import Engine, source
-from recall.embed.checkpoint import tensor_shapes
 from recall.embed.config import ModelConfig
+from recall.embed.layout import tensor_shapes
+from recall.embed.source import ModelFiles
 from recall.errors import ModelError
 from tests.embed.oracle import distance
 
@@ -62,16 +63,19 @@ def test_a_config_saved_by_transformers_loads_too(copy, stock, engine):
     assert distance(Engine.load(copy, "cpu", "float32").embed_text("chart"), engine.embed_text("chart")) == 0
 
 
-def test_a_vector_that_is_not_finite_is_an_error(copy):
-    rewrite(copy, lambda tensors: tensors[NORM].fill_(torch.nan))
+@pytest.mark.parametrize("dtype", ["auto", "int8", "bfloat16"])
+def test_a_vector_that_is_not_finite_is_an_error(copy, dtype):
+    rewrite(
+        copy, lambda tensors: tensors["model.language_model.layers.1.input_layernorm.weight"].fill_(torch.nan)
+    )
     with pytest.raises(ModelError, match="not finite"):
-        Engine.load(copy, "cpu").embed_text("chart")
+        Engine.load(copy, "cpu", dtype).embed_text("chart")
 
 
 def test_the_fingerprint_follows_the_weights_and_not_the_folder(copy, tiny_model):
-    assert source.fingerprint(copy) == source.fingerprint(tiny_model)
+    assert ModelFiles(copy).fingerprints() == ModelFiles(tiny_model).fingerprints()
     rewrite(copy, lambda tensors: tensors["model.language_model.layers.1.mlp.up_proj.weight"].neg_())
-    assert source.fingerprint(copy) != source.fingerprint(tiny_model)
+    assert ModelFiles(copy).fingerprints() != ModelFiles(tiny_model).fingerprints()
 
 
 @pytest.mark.parametrize(

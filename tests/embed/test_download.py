@@ -6,9 +6,12 @@ import pytest
 from huggingface_hub import constants
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
-from recall.embed import Engine, source
+from recall.embed import Engine
 from recall.embed.download import reporting_bar
+from recall.embed.source import ModelFiles, ModelSource
 from recall.errors import ModelError
+
+NAMED = ModelSource("Org/Name")
 
 
 @pytest.fixture
@@ -26,18 +29,36 @@ def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(
     (cache / "blobs").mkdir(parents=True)
     (leftover := cache / "blobs/abc.123.incomplete").touch()
     os.utime(leftover, (0, 0))
-    assert source.locate("Org/Name") is None
+    assert NAMED.locate() is None
     assert Engine.load("Org/Name", "cpu").embed_text("chart").shape == (128,)
     assert not leftover.exists()
     hub.paths.clear()
-    assert source.fingerprint(source.fetch("Org/Name")) == source.fingerprint(hub.folder)
+    assert NAMED.fetch().fingerprints() == ModelFiles(hub.folder).fingerprints()
     assert hub.paths == []
 
 
 def test_a_model_that_would_fill_the_disk_is_refused_with_the_figures(cache, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=520_000_000))
     with pytest.raises(ModelError, match=r"it needs 54\d\.\d MB in .*, which has 520.0 MB"):
-        source.fetch("Org/Name", lambda *_: None)
+        NAMED.fetch(lambda *_: None)
+
+
+def test_a_model_that_cannot_fit_in_memory_is_refused_before_its_weights_are_asked_for(cache, hub):
+    with pytest.raises(
+        ModelError, match=r"needs 7\d\d\.\d MB of memory at the least, and its limit is 500.0 MB"
+    ):
+        Engine.load("Org/Name", memory_limit=500_000_000)
+    assert {path.rpartition("/")[2] for path in hub.paths} == {"config.json"}
+
+
+def test_an_adapter_comes_from_the_hub_too(cache, hub, tiny_model, tmp_path):
+    hub.folder = tmp_path
+    for name in ("adapter_config.json", "adapter_model.safetensors"):
+        (tmp_path / name).write_text(name)
+    named = ModelSource(str(tiny_model), query_adapter="Org/Name")
+    assert named.locate() is None
+    assert named.fetch() == named.locate()
+    assert (named.locate().frame_adapter, named.locate().query_adapter.read_text()) == (None, name)
 
 
 def test_xet_progress_moves_while_nothing_has_been_written(tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from stock import stock_size
 
 from recall.embed.image import model_size, to_rgb
+from recall.embed.stock import stock_size
 from recall.errors import ModelError
 
 

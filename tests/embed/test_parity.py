@@ -8,11 +8,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from stock import Stock
 
 from recall.embed import Engine, Method, language, vision
 from recall.embed.devices import choose_kernels
-from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, WidenedKernels
+from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, StreamedKernels, WidenedKernels
+from recall.embed.source import ModelFiles
+from recall.embed.stock import Stock
 from tests.embed.oracle import ROUNDING, OracleStream, distance
 from tests.support import busy_picture, text_picture
 
@@ -38,6 +39,13 @@ def test_transparency_is_laid_on_white_as_stock_does(engine, stock):
 @pytest.mark.parametrize("text", ["a red chart", "", "\nnaïve 发票 $61.66", "word " * 150])
 def test_text_matches_stock(engine, stock, text):
     assert distance(engine.embed_text(text), stock.embed_text(text)) < ROUNDING
+
+
+def test_a_query_is_untouched_by_those_before_it(engine, stock):
+    engine.embed_text("x" * 5000)
+    engine.embed_text("other", "Another instruction")
+    for text in ("a much longer query than the next", "short"):
+        assert distance(engine.embed_text(text), stock.embed_text(text)) < ROUNDING
 
 
 def test_the_test_model_tells_frames_apart(engine):
@@ -152,6 +160,7 @@ def stock_errors(tiny_model, stock):
     "make_kernels",
     [
         pytest.param(WidenedKernels, id="widened"),
+        pytest.param(StreamedKernels, id="streamed"),
         pytest.param(lambda: Kernels(CPU, torch.bfloat16), id="portable-bf16"),
         pytest.param(lambda: Kernels(CPU, torch.float16), id="portable-fp16"),
         pytest.param(lambda: Bf16WithPlainProducts(CPU, torch.bfloat16), id="packed-attention-bf16"),
@@ -174,7 +183,7 @@ def test_each_set_of_kernels_is_as_right_as_its_precision_allows(
     make_kernels, stock_errors, tiny_model, engine, stock, monkeypatch
 ):
     monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
-    other = Engine(tiny_model, make_kernels())
+    other = Engine(ModelFiles(tiny_model), make_kernels())
     dtype = other.kernels.dtype
     assert mean_error(other.stream(exact=True).embed, stock) < 1.5 * stock_errors[dtype]
 

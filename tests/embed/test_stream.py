@@ -11,7 +11,7 @@ from PIL import Image, ImageChops, ImageDraw
 
 from recall.embed import Method
 from recall.embed.image import to_blocks
-from recall.embed.plan import prune
+from recall.embed.plan import ONE_OFF, prune
 from tests.embed.oracle import ROUNDING, OracleStream, cut, distance, kept_blocks
 from tests.support import busy_picture
 
@@ -124,3 +124,8 @@ def test_an_interrupted_frame_does_not_poison_the_next(engine):
     with pytest.raises(ZeroDivisionError):
         stream.embed(second, lambda: 1 / 0)
     assert distance(stream.embed(second), engine.stream().embed(second)) < ROUNDING
+
+
+def test_a_one_off_is_the_first_vector_of_a_stream(engine):
+    frame = busy_picture(0, SIZE)
+    assert distance(engine.stream(method=ONE_OFF).embed(frame), engine.stream().embed(frame)) < ROUNDING

@@ -6,6 +6,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from recall.embed import Engine
 from recall.embed.config import ModelConfig
 from recall.embed.kernels import Kernels
+from recall.embed.source import ModelFiles
 from recall.embed.work import language_macs, vision_macs
 from tests.support import busy_picture
 
@@ -28,7 +29,7 @@ def test_the_count_is_what_the_kernels_were_asked_for(tiny_model, engine):
             return queries
 
     kernels = Counting(engine.kernels.device, engine.kernels.dtype)
-    stream, frame = Engine(tiny_model, kernels).stream(), busy_picture(0)
+    stream, frame = Engine(ModelFiles(tiny_model), kernels).stream(), busy_picture(0)
     for kind in ("refresh", "update"):
         kernels.attention_macs = 0
         with FlopCounterMode(display=False) as counter:

@@ -79,3 +79,14 @@ def test_hurried_frames_go_ahead_of_newer_runs(store):
     store.jobs.hurry(Backlog(Stage.TEXT, last_frame=older[-1]))
     newer = add_run(store, 100)
     assert drain(store, Noting()) == older + newer
+
+
+def test_running_out_of_memory_ends_the_worker_and_keeps_the_frame(store):
+    class Starved(Noting):
+        def compute(self, frame, picture):
+            raise RuntimeError("CUDA out of memory. Tried to allocate 20.00 MiB")
+
+    ids = add_run(store, 0)
+    with pytest.raises(RecallError, match="ran out of memory"):
+        drain(store, Starved())
+    assert drain(store, Noting()) == ids

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from qwen_vl_utils.vision_process import smart_resize, to_rgb
 from tokenizers import Tokenizer
-from transformers import AutoImageProcessor, Qwen3VLModel
+from transformers import Qwen2VLImageProcessor, Qwen3VLModel
 
 PROMPT = (
     "<|im_start|>system\n{instruction}<|im_end|>\n<|im_start|>user\n{content}<|im_end|>\n"
@@ -33,7 +33,9 @@ class Stock:
         if any(report.values()):
             raise ValueError(f"The checkpoint did not load whole: {report}")
         self.model: Any = model.to(device).eval()
-        self._images = AutoImageProcessor.from_pretrained(folder)
+        self._images = Qwen2VLImageProcessor(
+            patch_size=16, merge_size=2, temporal_patch_size=2, image_mean=[0.5] * 3, image_std=[0.5] * 3
+        )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
     def embed(self, image: Image.Image) -> NDArray[np.float32]:
