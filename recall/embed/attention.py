@@ -36,7 +36,7 @@ class SlotCache:
     def __init__(self, kernels: Kernels, layers: int, heads: int, slots: int, head_dim: int) -> None:
         self._kernels = kernels
         shape = (layers, 2, heads, slots, head_dim)
-        self._memory = torch.empty(shape, dtype=kernels.dtype, device=kernels.device)
+        self._memory = torch.empty(shape, dtype=kernels.cache_dtype, device=kernels.device)
         self._slot_in_seat = np.empty(0, np.int64)
 
     def open(self, computed: Mask, present: Mask, causal_group: int | None = None) -> Attend:
@@ -57,8 +57,8 @@ class SlotCache:
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
             """Stores every row's key and value. The queries may be those of the last rows alone."""
             all_keys, all_values = seated[layer % len(seated)]
-            all_keys.index_copy_(1, seats, keys.transpose(0, 1))
-            all_values.index_copy_(1, seats, values.transpose(0, 1))
+            all_keys.index_copy_(1, seats, keys.transpose(0, 1).to(seated.dtype))
+            all_values.index_copy_(1, seats, values.transpose(0, 1).to(seated.dtype))
             # Query heads that share a key head become extra rows, so keys are never repeated.
             rows, (key_heads, _, head_dim) = len(queries), all_keys.shape
             folded = queries.reshape(rows, key_heads, -1, head_dim).transpose(0, 1).flatten(1, 2)

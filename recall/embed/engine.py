@@ -67,6 +67,9 @@ class Engine:
             )
             if verdict.passed:
                 kernels = int8.Int8Kernels(kernels, verdict.spared)
+            else:
+                why = f"since int8 failed its check (cosine {verdict.cosine:.3f})"
+                _footprint(files, kernels).require(memory_limit, f"in 16 bits, {why}")
         return cls(files, kernels, memory_limit)
 
     @classmethod
@@ -87,4 +90,4 @@ class Engine:
 
 def _footprint(files: ModelFiles, kernels: Kernels) -> Footprint:
     config = ModelConfig.read(files.folder / source.CONFIG)
-    return footprint(config, kernels.bytes_per_weight, kernels.dtype.itemsize)
+    return footprint(config, kernels.bytes_per_weight, kernels.cache_dtype.itemsize)

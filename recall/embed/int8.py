@@ -15,6 +15,7 @@ from recall.embed.kernels import Kernels, Linear, Matrices
 
 GROUP = 64
 _ZERO_POINT = 128
+_STRIP = 256
 
 
 class Int8Kernels(Kernels):
@@ -24,6 +25,7 @@ class Int8Kernels(Kernels):
         super().__init__(sixteen_bit.device, sixteen_bit.dtype)
         self._sixteen_bit = sixteen_bit
         self._spared = spared
+        self.cache_dtype = torch.bfloat16
 
     def __str__(self) -> str:
         spared = f" but for {len(self._spared)} matrices" if self._spared else ""
@@ -39,14 +41,18 @@ class Int8Kernels(Kernels):
         return lambda rows: multiply(rows).to(rows.dtype)
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-        return self._sixteen_bit.attend(queries, keys, values, mask)
+        return self._sixteen_bit.attend(queries, self.place(keys), self.place(values), mask)
 
 
 def quantised_linear(weight: Tensor, bias: Tensor | None) -> Linear:
     """A scale for each output of the weight and for each row of the input. The result is fp32."""
     rotation = _hadamard(math.gcd(weight.shape[1], GROUP))
-    levels, weight_scales = _rotate_and_scale(weight, rotation, largest_weight())
-    product = _integer_linear(levels.round_().to(torch.int8), weight_scales.flatten())
+    whole, weight_scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 1)
+    for start in range(0, len(weight), _STRIP):  # a strip stays in cache, and needs no large temporaries
+        strip = slice(start, start + _STRIP)
+        levels, weight_scales[strip] = _rotate_and_scale(weight[strip], rotation, largest_weight())
+        whole[strip] = levels.round_()
+    product = _integer_linear(whole, weight_scales.flatten())
 
     def multiply(rows: Tensor) -> Tensor:
         levels, row_scales = _rotate_and_scale(rows, rotation, 127)

@@ -29,7 +29,8 @@ class Kernels:
 
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device = device
-        self.dtype = dtype  # of activations and caches
+        self.dtype = dtype  # of activations
+        self.cache_dtype = dtype  # of stored keys and values
 
     def __str__(self) -> str:
         return f"{self.device}, {self.name}, {str(self.dtype).removeprefix('torch.')}"

@@ -1,6 +1,8 @@
 """How much memory the engine needs, from the config alone. Nothing here imports torch."""
 
+import ctypes
 import math
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +17,8 @@ from recall.errors import ModelError
 RUNTIME_BYTES = 750 * 10**6  # Python, torch and the tokenizer
 
 _MAX_BLOCKS = MAX_PIXELS // BLOCK**2
-_LIVE_MLP_ACTIVATIONS = 5  # fp32 copies of the widest layer's output, with the allocator's slack
+# Measured, in fp32 copies of the widest layer's output, with a picture query let in during a frame.
+_LIVE_MLP_ACTIVATIONS = 11
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Footprint:
 
 
 def footprint(
-    config: ModelConfig, bytes_per_weight: Callable[[str], int], bytes_per_activation: int
+    config: ModelConfig, bytes_per_weight: Callable[[str], int], bytes_per_cached_value: int
 ) -> Footprint:
     vision, text = config.vision_config, config.text_config
     weights = sum(bytes_per_weight(name) * math.prod(shape) for name, shape in product_shapes(config).items())
@@ -52,10 +55,16 @@ def footprint(
     )
     return Footprint(
         fixed=RUNTIME_BYTES + weights + _LIVE_MLP_ACTIVATIONS * 4 * widest,
-        per_stream=_MAX_BLOCKS * cached_per_block * bytes_per_activation,
+        per_stream=_MAX_BLOCKS * cached_per_block * bytes_per_cached_value,
     )
 
 
 def require_hope_of_fitting(limit: int | None, config_file: Path) -> None:
     """Refuses a model that would not fit even in its smallest form, which is known before its download."""
     footprint(ModelConfig.read(config_file), lambda _: 1, 2).require(limit, "at the least")
+
+
+def return_freed_memory() -> None:
+    """Loading frees buffers that lie between the weights, and glibc would keep hundreds of MB of them."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -12,6 +12,7 @@ from recall.embed.checkpoint import Checkpoint, Weights
 from recall.embed.config import ModelConfig
 from recall.embed.kernels import Kernels, Linear
 from recall.embed.language import LanguageModel, image_prompt_positions
+from recall.embed.memory import return_freed_memory
 from recall.embed.prompt import Prompts
 from recall.embed.vision import PatchPositions, VisionTower
 
@@ -45,7 +46,9 @@ class Model:
     @cached_property
     def vision(self) -> VisionTower:
         """Loaded on first use, since text never needs it."""
-        return VisionTower(self.config.vision_config, self._frame_weights / "visual")
+        tower = VisionTower(self.config.vision_config, self._frame_weights / "visual")
+        return_freed_memory()
+        return tower
 
     def constants(self, rows: int, columns: int) -> GridConstants:
         """A stream keeps its own, so only the last are kept here, for the next stream of that size."""

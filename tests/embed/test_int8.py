@@ -76,11 +76,14 @@ def test_a_sensitive_product_is_found_and_kept_in_16_bits(touchy_model):
 def test_auto_stays_in_16_bits_when_the_check_fails(touchy_model, monkeypatch):
     monkeypatch.setattr(int8_check, "SPARED_SHARES", (0.0,))
     assert not isinstance(Engine.load(touchy_model, "cpu").kernels, int8.Int8Kernels)
+    barely = footprint(ModelConfig.read(touchy_model / "config.json"), lambda _: 1, 2)
+    with pytest.raises(ModelError, match=r"since int8 failed its check \(cosine 0\.\d+\)"):
+        Engine.load(touchy_model, "cpu", memory_limit=barely.fixed + barely.per_stream)
 
 
 def test_the_real_model_fits_the_default_limit_of_an_8_gb_laptop_only_in_int8():
     config = ModelConfig.model_validate(make_config("full"))
-    assert footprint(config, lambda _: 1, 4).streams_within(4 * 10**9) == 1
+    assert footprint(config, lambda _: 1, 2).streams_within(4 * 10**9) == 1
     assert footprint(config, lambda _: 2, 4).streams_within(6 * 10**9) == 1
     with pytest.raises(ModelError, match=r"needs 5\.\d GB of memory in bf16, and its limit is 4.0 GB"):
         footprint(config, lambda _: 2, 2).require(4 * 10**9, "in bf16")
