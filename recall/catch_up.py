@@ -39,8 +39,12 @@ def embed_frames(
         if load_settings(home.settings_file).visual != visual:
             raise RecallError("The visual settings changed during indexing; run it again.")
         # A second copy of the model would double the memory, so a healthy daemon is left to it.
-        daemon = RunningDaemon.find(home)
-        return not (daemon and not daemon.report().visual_problem) and consumer().index_next()
+        if (daemon := RunningDaemon.find(home)) and (
+            (report := daemon.report()).engine or not report.visual_problem
+        ):
+            consumer.cache_clear()
+            return False
+        return consumer().index_next()
 
     _work_off(store, backlog, step, partial(on_progress, "Embedding"))
 

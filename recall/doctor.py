@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import torch
 from transformers.utils import logging as transformers_logging
 
 from recall.embed import Engine, samples
 from recall.embed.int8 import Int8Kernels
 from recall.embed.language import Vector
+from recall.embed.memory import return_freed_memory
 from recall.embed.prompt import FRAME_INSTRUCTION
+from recall.embed.source import WEIGHTS
 from recall.embed.stock import Stock
 from recall.indexing.visual import fetch_model, load_engine
 from recall.settings import VisualSettings
@@ -50,6 +53,10 @@ def examine_model(settings: VisualSettings, verdicts: Path) -> Iterator[Finding]
 
     device = str(engine.kernels.device)
     del engine  # stock takes its place in memory
+    return_freed_memory()
+    if psutil.virtual_memory().available < (files.folder / WEIGHTS).stat().st_size:
+        yield Finding(None, "Not compared with stock transformers: too little memory is free for it.")
+        return
     transformers_logging.disable_progress_bar()
     cosine = float(exact @ Stock(files.folder, torch.bfloat16, device).embed(samples.invoice()))
     yield Finding(cosine >= min_cosine, f"One frame against stock transformers: cosine {cosine:.4f}.")
@@ -69,14 +76,16 @@ def _published_scores(engine: Engine, tolerance: float) -> Finding:
 def _streaming(engine: Engine, exact: Vector) -> Iterator[Finding]:
     whole, unfinished = samples.invoice(), samples.invoice()
     unfinished.paste("white", (0, 128, 320, 192))
-    stream, rates = engine.stream(), []
+    stream, vectors, times = engine.stream(), [], []
     for name, frame in (("whole", unfinished), ("after typing", whole)):
         start = time.perf_counter()
-        streamed = stream.embed(frame)
-        rates.append(f"{time.perf_counter() - start:.2f} s {name} ({stream.work.computed_blocks} blocks)")
-    same = float(streamed @ exact)
-    other = float(streamed @ engine.stream(exact=True).embed(samples.dashboard()))
+        vectors.append(stream.embed(frame))
+        times.append(f"{time.perf_counter() - start:.2f} s {name} ({stream.work.computed_blocks} blocks)")
+    stale, streamed = vectors
+    afresh, other = engine.stream().embed(whole), engine.stream(exact=True).embed(samples.dashboard())
+    # No cosine is published for streaming, so it must follow the edit and stay nearest its own screen.
     yield Finding(
-        same > other, f"Streamed against exact: cosine {same:.4f}, and {other:.4f} to another screen."
+        bool(streamed @ afresh > stale @ afresh and streamed @ exact > streamed @ other),
+        f"Streamed against exact: cosine {streamed @ exact:.4f}; {streamed @ other:.4f} to another screen.",
     )
-    yield Finding(None, f"Speed on a small frame: {', '.join(rates)}.")
+    yield Finding(None, f"Speed on a small frame: {', '.join(times)}.")

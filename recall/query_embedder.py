@@ -1,6 +1,7 @@
 """Gets a query's vector: from the daemon's worker if there is one, and otherwise in this process."""
 
 from recall.daemon.client import RunningDaemon
+from recall.daemon.protocol import LOADING
 from recall.errors import ModelError
 from recall.home import Home
 from recall.indexing.visual import Query, QueryVector, VisualModel, maker_of
@@ -24,6 +25,9 @@ class QueryEmbedder:
         if not store.vectors.count(maker := maker_of(files)):
             raise ModelError("The visual model has embedded no frame yet; `recall index` does it now.")
         if daemon := RunningDaemon.find(self._home):
+            self._model = None
+            if isinstance(query, str) and daemon.report().engine == LOADING:
+                return VisualModel.for_one_query(visual, files).embed_query(query)
             return daemon.embed_query(query)
         is_first, self._has_queried = not self._has_queried, True
         if is_first and isinstance(query, str):

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from recall.home import Home
 
 HOST = "127.0.0.1"
+LOADING = "loading; the first time, a check of int8 can take minutes"  # as `Report.engine`
 
 
 class Address(BaseModel):

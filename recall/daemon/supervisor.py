@@ -12,7 +12,7 @@ import humanize
 import psutil
 
 from recall.daemon.log import report
-from recall.daemon.protocol import Download
+from recall.daemon.protocol import LOADING, Download
 from recall.daemon.worker import Assignment, Failed, Loading, Ready, Refused, run_worker
 from recall.errors import RecallError
 from recall.indexing.visual import Query, QueryVector
@@ -22,6 +22,7 @@ from recall.store.jobs import Backlog
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 300.0
 _QUEUE_POLL_SECONDS = 0.5
 _PIPE_POLL_SECONDS = 0.05
+_HEALTHY_SECONDS = 1800  # a failure after this long is a new one, and not a repeat
 _EXIT_SECONDS = 30
 _GRACE_SECONDS = 2
 _STOPPED = "The visual worker was stopped."
@@ -61,6 +62,7 @@ class Supervisor:
         must_run = self.assignment.visual is not None
         delay = FIRST_RETRY_SECONDS
         while not self._stopping.is_set():
+            began = time.monotonic()
             try:
                 if must_run or self._await_work():
                     self._run_worker()
@@ -68,6 +70,8 @@ class Supervisor:
             except Exception as error:
                 # A worker logs its own failure.
                 self.problem = str(error) if isinstance(error, _WorkerFailed) else report(error)
+                if time.monotonic() - began > _HEALTHY_SECONDS:
+                    delay = FIRST_RETRY_SECONDS
                 retry_at = time.monotonic() + delay
                 while time.monotonic() < retry_at and not self._stopping.wait(_QUEUE_POLL_SECONDS):
                     self._refuse_queries(self.problem)
@@ -115,7 +119,7 @@ class Supervisor:
                 case Download():
                     self.download, self.problem = message if message.done < message.total else None, None
                 case Loading():
-                    self.engine = "loading; the first time, a check of int8 can take minutes"
+                    self.engine = LOADING
                 case Ready(engine):
                     can_ask, self.engine, self.problem = True, engine, None
                 case Failed(reason):

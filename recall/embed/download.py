@@ -25,7 +25,7 @@ class _NoRoom(Exception):
 def download(
     model: str, revision: str | None, name: str, on_progress: Callable[[int, int], None] | None
 ) -> Path:
-    """Without `on_progress`, the hub client draws its own bar."""
+    """Without `on_progress`, a bar is drawn on the terminal."""
     constants.HF_HUB_DISABLE_TELEMETRY = True  # or it tells the hub about this machine's software
     cache = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=model, repo_type="model"))
 
@@ -34,27 +34,30 @@ def download(
         for partial in cache.glob("blobs/*.incomplete"):
             if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 partial.unlink()
-        bar = reporting_bar(cache, on_progress) if on_progress else None
+        bar = reporting_bar(cache, on_progress)
         return Path(hf_hub_download(model, name, revision=revision, tqdm_class=bar))
     except Exception as error:  # the client passes on the errors of several transports
         raise ModelError(f"The visual model {model} could not be downloaded: {_cause(error)}.") from error
 
 
-def reporting_bar(cache: Path, on_progress: Callable[[int, int], None]) -> Any:
+def reporting_bar(cache: Path, on_progress: Callable[[int, int], None] | None) -> Any:
     """A progress bar class, which is the client's only way to tell a file's size and progress."""
 
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, total: int | None = None, **_: object) -> None:
-            super().__init__(total=total, disable=True)
-            self._received = 0
-            _require_room(cache, int(self.total or 0))
+            super().__init__(total=total, unit="B", unit_scale=True, disable=True if on_progress else None)
+            self._size, self._written, self._received = total or 0, 0, 0
+            _require_room(cache, self._size)
             self.update(0)
 
         def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
+            self._written += int(n or 0)
             # Xet writes in rare bursts and receives steadily. Plain HTTP reports each chunk in both ways.
-            total = int(self.total or 0)
-            on_progress(min(int(max(self.n, self._received)), total), total)
+            done = min(max(self._written, self._received), self._size)
+            if on_progress:
+                on_progress(done, self._size)
+            else:
+                super().update(done - self.n)
 
         def update_transfer(self, n: int) -> None:
             self._received += n

@@ -55,16 +55,19 @@ class Engine:
         On a CPU, `auto` is int8 if that passes a check, whose verdict is kept in the folder `verdicts`.
         """
         named = ModelSource(str(model), str(frame_adapter), str(query_adapter))
-        files = named.fetch(memory_limit=memory_limit)
-        kernels = choose_kernels(device, dtype, (files.folder / source.WEIGHTS).stat().st_size)
-        if dtype == "auto" and kernels.device.type == "cpu" and int8.largest_weight():
-            verdict = verdict_for(
-                files,
-                kernels,
-                lambda candidate: _footprint(files, candidate).fits(memory_limit),
-                verdicts or platformdirs.user_cache_path("recall", appauthor=False),
-                memory_limit,
-            )
+        files = named.fetch(memory_limit=memory_limit, dtype=dtype)
+        checkpoint_bytes = (files.folder / source.WEIGHTS).stat().st_size
+
+        def fits(candidate: Kernels) -> bool:
+            return _footprint(files, candidate).fits(memory_limit)
+
+        kernels = choose_kernels(device, dtype, checkpoint_bytes)
+        if device == "auto" and not fits(kernels):  # the CPU may yet hold it in int8
+            kernels = choose_kernels("cpu", dtype, checkpoint_bytes)
+        may_use_int8 = dtype == "auto" and kernels.device.type == "cpu" and int8.largest_weight()
+        if may_use_int8 and fits(int8.Int8Kernels(kernels)):
+            folder = verdicts or platformdirs.user_cache_path("recall", appauthor=False)
+            verdict = verdict_for(files, kernels, fits, folder, memory_limit)
             if verdict.passed:
                 kernels = int8.Int8Kernels(kernels, verdict.spared)
             else:

@@ -1,6 +1,7 @@
 """Decides, with the user's own weights and CPU, whether int8 is close enough, and remembers the verdict."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,7 @@ from recall.embed.source import ModelFiles
 from recall.embed.stream import Stream
 
 MIN_COSINE = 0.99
-SPARED_SHARES = (0.0, 0.1, 0.3)  # of the products, most sensitive first
+SPARED_SHARES = (0.0, 0.1, 0.3)  # of the products, most sensitive first, as far as memory allows
 
 _QUANTISER_VERSION = 1
 
@@ -57,14 +58,20 @@ def check(files: ModelFiles, sixteen_bit: Kernels, fits: Callable[[Kernels], boo
     probe = _ProbingKernels()
     reference = _embed_samples(Model(files, probe))
     by_sensitivity = sorted(probe.errors, key=probe.errors.__getitem__, reverse=True)
-    verdict = Verdict(cosine=-1, spared=frozenset())
-    for share in SPARED_SHARES:
-        products = by_sensitivity[: round(share * len(by_sensitivity))]
-        spared = frozenset(module for modules in products for module in modules)
-        if verdict.passed or not fits(kernels := int8.Int8Kernels(sixteen_bit, spared)):
+
+    def spare(count: int) -> frozenset[str]:
+        return frozenset(module for modules in by_sensitivity[:count] for module in modules)
+
+    affordable = bisect_left(
+        range(1, len(by_sensitivity) + 1),
+        True,
+        key=lambda count: not fits(int8.Int8Kernels(sixteen_bit, spare(count))),
+    )
+    for count in sorted({min(affordable, round(share * len(by_sensitivity))) for share in SPARED_SHARES}):
+        vectors = _embed_samples(Model(files, int8.Int8Kernels(sixteen_bit, spare(count))))
+        verdict = Verdict(cosine=float((vectors * reference).sum(axis=1).min()), spared=spare(count))
+        if verdict.passed:
             break
-        cosines = (_embed_samples(Model(files, kernels)) * reference).sum(axis=1)
-        verdict = Verdict(cosine=float(cosines.min()), spared=spared)
     return verdict
 
 

@@ -59,9 +59,11 @@ def footprint(
     )
 
 
-def require_hope_of_fitting(limit: int | None, config_file: Path) -> None:
+def require_hope_of_fitting(limit: int | None, dtype: str, config_file: Path) -> None:
     """Refuses a model that would not fit even in its smallest form, which is known before its download."""
-    footprint(ModelConfig.read(config_file), lambda _: 1, 2).require(limit, "at the least")
+    # torch's builds for macOS have no oneDNN, and so no int8.
+    bytes_per_weight = 1 if dtype in ("auto", "int8") and platform.system() != "Darwin" else 2
+    footprint(ModelConfig.read(config_file), lambda _: bytes_per_weight, 2).require(limit, "at the least")
 
 
 def return_freed_memory() -> None:

@@ -53,7 +53,9 @@ class ModelSource:
             return None
         return ModelFiles(weights.parent, found.get(self.frame_adapter), found.get(self.query_adapter))
 
-    def fetch(self, on_progress: OnProgress | None = None, memory_limit: int | None = None) -> ModelFiles:
+    def fetch(
+        self, on_progress: OnProgress | None = None, memory_limit: int | None = None, dtype: str = "auto"
+    ) -> ModelFiles:
         """Downloads what is missing. A model that cannot fit the limit is refused on its config alone."""
         from recall.embed.memory import require_hope_of_fitting
 
@@ -65,20 +67,21 @@ class ModelSource:
                     progress = on_progress if file == wanted[-1] else lambda *_: None
                     path = download(name, PINNED_REVISIONS.get(name), file, progress)
                     if file == CONFIG:
-                        require_hope_of_fitting(memory_limit, path)
+                        require_hope_of_fitting(memory_limit, dtype, path)
             if not (files := self.locate()):
                 raise ModelError(f"The visual model {self.model} vanished from the hub's cache.")
-        require_hope_of_fitting(memory_limit, files.folder / CONFIG)
+        require_hope_of_fitting(memory_limit, dtype, files.folder / CONFIG)
         return files
 
     def stamp(self) -> list[tuple[int, int]]:
-        """A cheap sign of whether any local weights have been replaced."""
+        """A cheap sign of whether any local file has been replaced."""
         stamps = []
         for name, files in self._parts():
             path = Path(name).expanduser()
-            with suppress(OSError):
-                status = (path / files[-1] if path.is_dir() else path).stat()
-                stamps.append((status.st_size, status.st_mtime_ns))
+            for file in [path / file for file in files] if path.is_dir() else [path, path.parent / files[0]]:
+                with suppress(OSError):
+                    status = file.stat()
+                    stamps.append((status.st_size, status.st_mtime_ns))
         return stamps
 
     def _parts(self) -> list[tuple[str, tuple[str, ...]]]:

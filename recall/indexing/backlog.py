@@ -41,9 +41,10 @@ class Consumer(Generic[Result]):
             frame = store.frames.get(frame_id)
             result = self._indexer.compute(frame, store.pictures.get(frame_id))
         except Exception as error:
-            store.jobs.fail(stage, frame_id, describe(error))
             if is_out_of_memory(error):
+                store.jobs.release(stage, frame_id)
                 raise RecallError(f"The {stage} stage ran out of memory.") from error
+            store.jobs.fail(stage, frame_id, describe(error))
             self._failed_in_a_row.add(frame_id)
             if len(self._failed_in_a_row) >= _MAX_FAILED_IN_A_ROW:
                 raise RecallError(

@@ -33,7 +33,7 @@ def maker_of(files: ModelFiles) -> Maker:
 
 
 def fetch_model(settings: VisualSettings, on_progress: OnProgress | None = None) -> ModelFiles:
-    return settings.source.fetch(on_progress, settings.memory_limit_bytes)
+    return settings.source.fetch(on_progress, settings.memory_limit_bytes, settings.dtype)
 
 
 def load_engine(settings: VisualSettings, verdicts: Path) -> "Engine":

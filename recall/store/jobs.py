@@ -85,6 +85,10 @@ class Jobs:
             (reason, stage, frame_id),
         )
 
+    def release(self, stage: Stage, frame_id: int) -> None:
+        """Gives the job back, with no blame on the frame."""
+        self._db.execute("UPDATE jobs SET worker = NULL WHERE stage = ? AND frame_id = ?", (stage, frame_id))
+
     def retry_failed(self) -> None:
         self._db.execute("UPDATE jobs SET failures = 0, reason = NULL WHERE failures > 0")
 

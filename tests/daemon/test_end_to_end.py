@@ -172,7 +172,7 @@ def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_daemon(shots, ti
     pid = indexed()["pid"]
     [visual] = [worker for worker in workers(pid) if has_loaded(worker.pid, "libtorch")]
     visual.kill()
-    wait_for_status(lambda status: "visual worker died" in " ".join(status["problems"]))
+    wait_for(lambda: "visual worker died" in " ".join(Recall().status().problems))
     text_picture("marmalade").save(tmp_path / "later.png")
     recall("import", tmp_path / "later.png")
     assert "died" not in " ".join(indexed()["problems"])

@@ -42,7 +42,9 @@ def trained(tiny_model, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", ROUNDING), ("bfloat16", 0.08), ("int8", 0.2)])
-def test_frames_and_queries_each_get_their_own_adapter(tiny_model, trained, stock, dtype, tolerance):
+def test_frames_and_queries_each_get_their_own_adapter(
+    tiny_model, trained, stock, dtype, tolerance, either_cpu
+):
     (frames, for_frames), (queries, for_queries) = trained
     engine = Engine.load(tiny_model, "cpu", dtype, frame_adapter=frames, query_adapter=queries)
     frame, text = engine.stream(exact=True).embed(FRAME), engine.embed_text("a red chart")

@@ -40,7 +40,7 @@ def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(
 def test_a_model_that_would_fill_the_disk_is_refused_with_the_figures(cache, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=520_000_000))
     with pytest.raises(ModelError, match=r"it needs 54\d\.\d MB in .*, which has 520.0 MB"):
-        NAMED.fetch(lambda *_: None)
+        NAMED.fetch()
 
 
 def test_a_model_that_cannot_fit_in_memory_is_refused_before_its_weights_are_asked_for(cache, hub):

@@ -46,7 +46,9 @@ def test_rows_of_zeros_give_the_bias():
     assert int8.quantised_linear(torch.ones(4, 64), torch.ones(4))(torch.zeros(2, 64)).eq(1).all()
 
 
-def test_auto_takes_int8_after_one_check_and_stays_close(tiny_model, engine, tmp_path, monkeypatch):
+def test_auto_takes_int8_after_one_check_and_stays_close(
+    tiny_model, engine, tmp_path, monkeypatch, either_cpu
+):
     assert isinstance(Engine.load(tiny_model, "cpu", verdicts=tmp_path).kernels, int8.Int8Kernels)
     monkeypatch.delattr(int8_check, "check")
     again, frame = Engine.load(tiny_model, "cpu", verdicts=tmp_path), busy_picture(0)
@@ -71,6 +73,14 @@ def test_a_sensitive_product_is_found_and_kept_in_16_bits(touchy_model):
     assert verdict.passed
     assert "model.visual.merger.linear_fc1" in verdict.spared
     assert len(verdict.spared) < 12
+
+
+def test_no_more_is_spared_than_fits(touchy_model):
+    def fits(kernels):
+        return len(kernels._spared) <= 1
+
+    verdict = int8_check.check(ModelFiles(touchy_model), WidenedKernels(), fits)
+    assert verdict.spared == {"model.visual.merger.linear_fc1"}
 
 
 def test_auto_stays_in_16_bits_when_the_check_fails(touchy_model, monkeypatch):

@@ -14,6 +14,7 @@ from recall.embed.devices import choose_kernels
 from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, StreamedKernels, WidenedKernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
+from tests.embed.conftest import Bf16WithPlainProducts
 from tests.embed.oracle import ROUNDING, OracleStream, distance
 from tests.support import busy_picture, text_picture
 
@@ -131,12 +132,6 @@ def test_pruned_parity_catches(mistake, engine, stock, monkeypatch):
     mistake(monkeypatch)
     assert distance(engine.stream(exact=True).embed(FRAME), whole) < ROUNDING  # harmless with nothing pruned
     assert distance(engine.stream().embed(FRAME), pruned) > 2 * ROUNDING
-
-
-class Bf16WithPlainProducts(Kernels):
-    """The packed path's attention, in bf16, on any CPU."""
-
-    attend = PackedKernels.attend
 
 
 def where(available, reason, make_kernels, name):

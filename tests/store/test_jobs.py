@@ -87,6 +87,7 @@ def test_running_out_of_memory_ends_the_worker_and_keeps_the_frame(store):
             raise RuntimeError("CUDA out of memory. Tried to allocate 20.00 MiB")
 
     ids = add_run(store, 0)
-    with pytest.raises(RecallError, match="ran out of memory"):
-        drain(store, Starved())
+    for _ in range(5):
+        with pytest.raises(RecallError, match="ran out of memory"):
+            drain(store, Starved())
     assert drain(store, Noting()) == ids
