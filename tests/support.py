@@ -6,6 +6,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from PIL import Image, ImageDraw, ImageFont
+from safetensors.torch import load_file, save_file
 
 from recall.scene import Box, Line
 from recall.store import pictures
@@ -35,6 +36,14 @@ def busy_picture(seed, size=(640, 352)):
         draw.rectangle((x, y, x + rng.randrange(300), y + rng.randrange(200)), tuple(rng.randbytes(3)))
         draw.text((x, y), rng.randbytes(12).hex(), "black", ImageFont.load_default(20))
     return image
+
+
+def rewrite(model, change):
+    """Changes a checkpoint's tensors in place."""
+    tensors = {name: tensor.clone() for name, tensor in load_file(model / "model.safetensors").items()}
+    change(tensors)
+    save_file(tensors, model / "model.safetensors")
+    return model
 
 
 def add_read_frames(store, screens, start=0, monitor="screen", caption=None):

@@ -82,7 +82,7 @@ def _embed_samples(model: Model) -> NDArray[np.float32]:
 
 
 class _ProbingKernels(StreamedKernels):
-    """Gives the right answer, and notes how far int8 would have been from it in each product's first use."""
+    """Gives the right answer, and notes for each product how far int8 would have been from it at worst."""
 
     _OUTPUTS_TRIED = 256
 
@@ -95,11 +95,11 @@ class _ProbingKernels(StreamedKernels):
 
         def probed(rows: Tensor) -> Tensor:
             weights = matrices.read()
-            if matrices.modules not in errors:
-                some = torch.cat([weight[:: max(1, len(weight) // tried)] for weight in weights])
-                right = multiply([some], None, rows)
-                wrong_by = (int8.quantised_linear(some, None)(rows) - right).norm(dim=1)
-                errors[matrices.modules] = float((wrong_by / right.norm(dim=1).clamp_min(1e-20)).mean())
+            some = torch.cat([weight[:: max(1, len(weight) // tried)] for weight in weights])
+            right = multiply([some], None, rows)
+            wrong_by = (int8.quantised_linear(some, None)(rows) - right).norm(dim=1)
+            error = float((wrong_by / right.norm(dim=1).clamp_min(1e-20)).mean())
+            errors[matrices.modules] = max(error, errors.get(matrices.modules, 0))
             return multiply(weights, bias, rows)
 
         return probed

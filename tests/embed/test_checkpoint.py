@@ -4,7 +4,6 @@ import shutil
 import pytest
 import torch
 from make_model import make_config
-from safetensors.torch import load_file, save_file
 
 from recall.embed import Engine, source
 from recall.embed.config import ModelConfig
@@ -12,6 +11,7 @@ from recall.embed.layout import tensor_shapes
 from recall.embed.source import ModelFiles
 from recall.errors import ModelError
 from tests.embed.oracle import distance
+from tests.support import rewrite
 
 NORM = "model.language_model.norm.weight"
 
@@ -19,12 +19,6 @@ NORM = "model.language_model.norm.weight"
 @pytest.fixture
 def copy(tiny_model, tmp_path):
     return shutil.copytree(tiny_model, tmp_path / "copy")
-
-
-def rewrite(folder, change):
-    tensors = {name: tensor.clone() for name, tensor in load_file(folder / source.WEIGHTS).items()}
-    change(tensors)
-    save_file(tensors, folder / source.WEIGHTS)
 
 
 def test_the_full_layout_has_the_published_size():

@@ -5,7 +5,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from make_model import make_config
-from safetensors.torch import load_file, save_file
 
 from recall.embed import Engine, int8, int8_check
 from recall.embed.config import ModelConfig
@@ -13,7 +12,7 @@ from recall.embed.kernels import WidenedKernels
 from recall.embed.memory import footprint
 from recall.embed.source import ModelFiles
 from recall.errors import ModelError
-from tests.support import busy_picture
+from tests.support import busy_picture, rewrite
 
 pytestmark = pytest.mark.skipif(not int8.largest_weight(), reason="torch has no int8 kernels here")
 
@@ -46,26 +45,37 @@ def test_rows_of_zeros_give_the_bias():
     assert int8.quantised_linear(torch.ones(4, 64), torch.ones(4))(torch.zeros(2, 64)).eq(1).all()
 
 
-def test_auto_takes_int8_after_one_check_and_stays_close(
-    tiny_model, engine, tmp_path, monkeypatch, either_cpu
-):
-    assert isinstance(Engine.load(tiny_model, "cpu", verdicts=tmp_path).kernels, int8.Int8Kernels)
-    monkeypatch.delattr(int8_check, "check")
-    again, frame = Engine.load(tiny_model, "cpu", verdicts=tmp_path), busy_picture(0)
-    assert isinstance(again.kernels, int8.Int8Kernels)
-    assert again.stream().embed(frame) @ engine.stream().embed(frame) > 0.99
+@pytest.fixture
+def calm_model(tiny_model, tmp_path):
+    """With ordinary attention. The tiny model's sharp attention puts it on the very edge of passing."""
+
+    def calm(tensors):
+        for name in tensors:
+            tensors[name] /= 3 if "q_norm" in name else 1
+
+    return rewrite(shutil.copytree(tiny_model, tmp_path / "calm"), calm)
 
 
 @pytest.fixture
-def touchy_model(tiny_model, tmp_path):
+def touchy_model(calm_model):
     """The same function, but one product's input has channels too large for eight bits."""
-    folder = shutil.copytree(tiny_model, tmp_path / "touchy")
-    tensors = {name: tensor.clone() for name, tensor in load_file(folder / "model.safetensors").items()}
-    tensors["model.visual.merger.norm.weight"][::8] *= 1024
-    tensors["model.visual.merger.norm.bias"][::8] *= 1024
-    tensors["model.visual.merger.linear_fc1.weight"][:, ::8] /= 1024
-    save_file(tensors, folder / "model.safetensors")
-    return folder
+
+    def add_outliers(tensors):
+        tensors["model.visual.merger.norm.weight"][::8] *= 1024
+        tensors["model.visual.merger.norm.bias"][::8] *= 1024
+        tensors["model.visual.merger.linear_fc1.weight"][:, ::8] /= 1024
+
+    return rewrite(calm_model, add_outliers)
+
+
+def test_auto_takes_int8_after_one_check_and_stays_close(calm_model, tmp_path, monkeypatch, either_cpu):
+    assert isinstance(Engine.load(calm_model, "cpu", verdicts=tmp_path).kernels, int8.Int8Kernels)
+    monkeypatch.delattr(int8_check, "check")
+    again, frame = Engine.load(calm_model, "cpu", verdicts=tmp_path), busy_picture(0)
+    assert isinstance(again.kernels, int8.Int8Kernels)
+    assert (
+        again.stream().embed(frame) @ Engine.load(calm_model, "cpu", "float32").stream().embed(frame) > 0.99
+    )
 
 
 def test_a_sensitive_product_is_found_and_kept_in_16_bits(touchy_model):
