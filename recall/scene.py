@@ -21,6 +21,9 @@ class Box(NamedTuple):
     def bottom(self) -> int:
         return self.top + self.height
 
+    def contains(self, other: "Box") -> bool:
+        return other.within(self)[2:] == other[2:]
+
     def holds_centre_of(self, other: "Box") -> bool:
         x, y = other.left + other.width // 2, other.top + other.height // 2
         return self.left <= x < self.right and self.top <= y < self.bottom

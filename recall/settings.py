@@ -39,8 +39,11 @@ class CaptureSettings(_Section):
     @field_validator("interval", mode="before")
     @classmethod
     def _accept_units(cls, value: object) -> object:
-        with suppress(RecallError):
-            return parse_duration(value).total_seconds() if isinstance(value, str) else value
+        if isinstance(value, str):
+            with suppress(ValueError):
+                return float(value)
+            with suppress(RecallError):
+                return parse_duration(value).total_seconds()
         return value
 
 

@@ -23,6 +23,7 @@ def test_a_change_keeps_comments_and_links(path, tmp_path):
     ("key", "typed", "value"),
     [
         ("capture.interval", "5", 5.0),
+        ("capture.interval", '"3"', 3.0),
         ("capture.interval", "1m", 60.0),
         ("visual.model", "off", "off"),
         ("visual.model", '"Org/Name-2B"', "Org/Name-2B"),

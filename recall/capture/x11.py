@@ -30,12 +30,15 @@ class X11Desktop:
         try:
             # A new instance each time, since one never notices that monitors have come or gone.
             with mss.MSS(display=self._name) as grabber:
-                screens: dict[Box, Screen] = {}  # by box, so that a mirrored monitor counts once
-                for number, monitor in enumerate(grabber.monitors[1:] or grabber.monitors, start=1):
+                monitors = list(enumerate(grabber.monitors[1:] or grabber.monitors, start=1))
+                screens: list[Screen] = []
+                for number, monitor in sorted(monitors, key=lambda one: -one[1]["width"] * one[1]["height"]):
                     box = Box(*(monitor[field] for field in Box._fields))
-                    pixels = np.frombuffer(grabber.grab(monitor).raw, np.uint32).reshape(-1, box.width)
-                    screens.setdefault(box, Screen(str(monitor.get("output", number)), box, pixels))
-                return list(screens.values())
+                    # A monitor that mirrors another, or a part of it, shows nothing new.
+                    if not any(larger.box.contains(box) for larger in screens):
+                        pixels = np.frombuffer(grabber.grab(monitor).raw, np.uint32).reshape(-1, box.width)
+                        screens.append(Screen(str(monitor.get("output", number)), box, pixels))
+                return screens
         except mss.ScreenShotError as error:
             raise RecallError(f"The display {self._name} cannot be captured ({error}).") from None
 

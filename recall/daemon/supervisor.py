@@ -96,6 +96,9 @@ class Supervisor:
                 self._converse(pipe, psutil.Process(process.pid))
             if not self._stopping.is_set():
                 process.join(_EXIT_SECONDS)
+        except _WorkerFailed:
+            process.join(_GRACE_SECONDS)  # it is already on its way out
+            raise
         finally:
             process.terminate()
             process.join(_GRACE_SECONDS)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from PIL import Image
 
+from recall.embed.memory import return_freed_memory
 from recall.embed.plan import ONE_OFF
 from recall.embed.source import ModelFiles, OnProgress
 from recall.settings import VisualSettings
@@ -68,7 +69,9 @@ class VisualModel:
     def embed_query(self, query: Query) -> QueryVector:
         if isinstance(query, str):
             return QueryVector(self.maker, self.engine.embed_text(query))
-        return QueryVector(self.maker, self.engine.stream(method=ONE_OFF).embed(query))
+        vector = self.engine.stream(method=ONE_OFF).embed(query)
+        return_freed_memory()
+        return QueryVector(self.maker, vector)
 
 
 class VisualIndexer:

@@ -1,3 +1,4 @@
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -59,3 +60,22 @@ def test_a_mapped_window_that_is_marked_hidden_or_wallpaper_is_left_out(desktop,
         window.change_property(x.get_atom(name), Xatom.ATOM, 32, [x.get_atom(value)])
         x.sync()
         assert x11.windows() == []
+
+
+def test_each_monitor_has_its_own_windows_and_a_mirror_counts_once(desktop):
+    for name, place in [
+        ("L", "640/170x720/190+0+0 screen"),
+        ("R", "640/170x720/190+640+0 none"),
+        ("M", "320/90x200/50+0+0 none"),
+    ]:
+        subprocess.run(["xrandr", "--setmonitor", name, *place.split()], check=True, capture_output=True)
+    terminal = desktop.open_terminal((0, 0, 400, 300))
+    # Moved once it has shrunk, since the manager keeps a wide window from leaving the screen.
+    desktop.xdotool("windowmove", terminal, "700", "100")
+    desktop.settled_screenshot()
+    with closing(open_desktop()) as x11:
+        left, right = sorted(take_shots(x11), key=lambda shot: shot.screen.box)
+    assert (left.screen.box, left.windows) == ((0, 0, 640, 720), [])
+    assert left.screen.monitor != right.screen.monitor
+    assert [window.box[:2] for window in right.windows] == [(60, 100)]
+    assert right.screen.image().getbbox()[:2] == (60, 100)
