@@ -39,9 +39,7 @@ def embed_frames(
         if load_settings(home.settings_file).visual != visual:
             raise RecallError("The visual settings changed during indexing; run it again.")
         # A second copy of the model would double the memory, so a healthy daemon is left to it.
-        if (daemon := RunningDaemon.find(home)) and (
-            (report := daemon.report()).engine or not report.visual_problem
-        ):
+        if _daemon_can_embed(home):
             consumer.cache_clear()
             return False
         return consumer().index_next()
@@ -52,6 +50,14 @@ def embed_frames(
 def require_none_set_aside(store: Store, stage: Stage) -> None:
     if problem := set_aside_problem(store, stage):
         raise RecallError(problem)
+
+
+def _daemon_can_embed(home: Home) -> bool:
+    if not (daemon := RunningDaemon.find(home)):
+        return False
+    report = daemon.report()
+    # A problem stays on show while the next worker loads.
+    return bool(report.engine) or not report.visual_problem
 
 
 def _obtain_model(home: Home, visual: VisualSettings, on_progress: Callable[[int, int], None]) -> ModelFiles:

@@ -76,15 +76,16 @@ def gather_status(home: Home) -> Status:
 
 
 def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
-    status.frames, status.bytes = store.frames.count(), store.size_in_bytes()
+    status.frames = frames = store.frames.count()
+    status.bytes = store.size_in_bytes()
     stages = [Stage.TEXT] if visual and not visual.enabled else list(Stage)
     status.pending = Pending(**{stage.value: store.jobs.count_waiting(Backlog(stage)) for stage in stages})
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
     if visual and visual.enabled:
-        _add_model(status, store, visual)
+        _add_model(status, store, visual, frames)
 
 
-def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
+def _add_model(status: Status, store: Store, visual: VisualSettings, frames: int) -> None:
     try:
         files = visual.source.locate()
     except RecallError as error:
@@ -92,7 +93,7 @@ def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
         return
     if files:
         # The queue learns of a new model only when a worker loads it.
-        lacking = store.frames.count() - store.vectors.count(maker_of(files))
+        lacking = frames - store.vectors.count(maker_of(files))
         status.pending.visual = max(0, lacking - store.jobs.set_aside(Stage.VISUAL)[0])
     elif download := status.download:
         done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)

@@ -1,14 +1,9 @@
 """Commands that run the recorder and report on it."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from recall.cli.terminal import notify, open_history, printable
 from recall.home import Home
-
-if TYPE_CHECKING:
-    from recall.status import Status
 
 
 @click.command()
@@ -23,17 +18,17 @@ def start(foreground: bool) -> None:
         from recall.daemon.main import AlreadyRunning, run_daemon
 
         try:
-            run_daemon(home, on_started=lambda: _announce(open_history().status()))
+            run_daemon(home, on_started=_announce)
         except AlreadyRunning as error:
             notify(str(error))
             raise click.exceptions.Exit(ALREADY_RUNNING) from None
-    elif RunningDaemon.find(home):
+        return
+    if RunningDaemon.find(home):
         click.echo("Recall was already running.")
-        _announce(open_history().status())
     else:
         load_settings(home.settings_file)  # a fault in them is reported here, not in the daemon's log
         RunningDaemon.start(home)
-        _announce(open_history().status())
+    _announce()
 
 
 @click.command()
@@ -95,7 +90,8 @@ def status(as_json: bool) -> None:
             click.echo(f"{label:<9}{printable(sentence)}")
 
 
-def _announce(found: "Status") -> None:
+def _announce() -> None:
+    found = open_history().status()
     click.echo(f"Recall is {found.state} (pid {found.pid}).")
     for sentence in found.problems + found.notes:
         click.echo(printable(sentence))

@@ -42,7 +42,7 @@ def verdict_for(
 ) -> Verdict:
     """From `folder` if this model has been checked on this machine before."""
     machine = [torch.__version__, torch.backends.cpu.get_cpu_capability(), int8.largest_weight(), limit]
-    key = json.dumps([_QUANTISER_VERSION, files.fingerprints(), str(sixteen_bit), machine])
+    key = json.dumps([_QUANTISER_VERSION, files.fingerprints, str(sixteen_bit), machine])
     file = folder / f"int8-{xxhash.xxh3_64_hexdigest(key.encode())}.json"
     with suppress(FileNotFoundError, ValidationError):
         return Verdict.model_validate_json(file.read_bytes())

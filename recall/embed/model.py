@@ -37,9 +37,10 @@ class Model:
 
         self._frame_weights = weights(files.frame_adapter)
         self.language = LanguageModel(self.config.text_config, self._frame_weights / "language_model")
-        self.query_language = LanguageModel(
-            self.config.text_config, weights(files.query_adapter) / "language_model"
-        )
+        self.query_language = self.language
+        if files.query_adapter != files.frame_adapter:
+            query_weights = weights(files.query_adapter) / "language_model"
+            self.query_language = LanguageModel(self.config.text_config, query_weights)
         self.head, self.tail = map(self.language.embed_tokens, self.prompts.around_image())
         self._constants: GridConstants | None = None
 

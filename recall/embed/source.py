@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import xxhash
@@ -15,7 +16,8 @@ DEFAULT_MODEL_BYTES = 4_255_140_312
 PINNED_REVISIONS = {DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda"}
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.safetensors"
-ADAPTER_CONFIG, ADAPTER_WEIGHTS = ADAPTER_FILES = "adapter_config.json", "adapter_model.safetensors"
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_FILES = ADAPTER_CONFIG, "adapter_model.safetensors"
 
 OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
@@ -28,6 +30,7 @@ class ModelFiles:
     frame_adapter: Path | None = None
     query_adapter: Path | None = None
 
+    @cached_property
     def fingerprints(self) -> tuple[str, str, str]:
         """Of the weights and each adapter, by content: the same after a move, not after a replacement."""
         return (

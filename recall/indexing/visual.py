@@ -29,7 +29,7 @@ class QueryVector:
 
 
 def maker_of(files: ModelFiles) -> Maker:
-    weights, frame_adapter, _ = files.fingerprints()
+    weights, frame_adapter, _ = files.fingerprints
     return Maker(weights, frame_adapter)
 
 

@@ -67,9 +67,9 @@ def test_a_vector_that_is_not_finite_is_an_error(copy, dtype):
 
 
 def test_the_fingerprint_follows_the_weights_and_not_the_folder(copy, tiny_model):
-    assert ModelFiles(copy).fingerprints() == ModelFiles(tiny_model).fingerprints()
+    assert ModelFiles(copy).fingerprints == ModelFiles(tiny_model).fingerprints
     rewrite(copy, lambda tensors: tensors["model.language_model.layers.1.mlp.up_proj.weight"].neg_())
-    assert ModelFiles(copy).fingerprints() != ModelFiles(tiny_model).fingerprints()
+    assert ModelFiles(copy).fingerprints != ModelFiles(tiny_model).fingerprints
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(
     assert Engine.load("Org/Name", "cpu").embed_text("chart").shape == (128,)
     assert not leftover.exists()
     hub.paths.clear()
-    assert NAMED.fetch().fingerprints() == ModelFiles(hub.folder).fingerprints()
+    assert NAMED.fetch().fingerprints == ModelFiles(hub.folder).fingerprints
     assert hub.paths == []
 
 
