@@ -17,6 +17,9 @@ import torch
 from PIL import Image
 
 from recall.embed import Engine, samples
+from recall.embed.cuda import CudaKernels
+from recall.embed.devices import choose_kernels
+from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from recall.embed.work import Work
 
@@ -36,6 +39,9 @@ def seconds_for(action: Callable[[], object]) -> float:
 def load(name: str, model: Path, device: str) -> Engine | Stock:
     if name in STOCK_DTYPES:
         return Stock(model, STOCK_DTYPES[name], device)
+    if name == "plain" and device.startswith("cuda"):
+        ours = choose_kernels(device, "auto", 0)
+        return Engine(ModelFiles(model), CudaKernels(ours.device, ours.dtype))
     return Engine.load(model, device, ENGINE_DTYPES[name] if device == "cpu" else "auto")
 
 

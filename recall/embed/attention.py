@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from recall.embed.kernels import Kernels
@@ -36,23 +37,34 @@ class SlotCache:
     def __init__(self, kernels: Kernels, layers: int, heads: int, slots: int, head_dim: int) -> None:
         self._kernels = kernels
         shape = (layers, 2, heads, slots, head_dim)
-        self._memory = torch.empty(shape, dtype=kernels.cache_dtype, device=kernels.device)
+        # Padding attends to unused seats with a weight of zero, which must not meet a stray NaN.
+        allocate = torch.zeros if kernels.pads else torch.empty
+        self._memory = allocate(shape, dtype=kernels.cache_dtype, device=kernels.device)
         self._slot_in_seat = np.empty(0, np.int64)
 
-    def open(self, computed: Mask, present: Mask, causal_group: int | None = None) -> Attend:
-        """Starts a pass in which the `computed` slots, in order, attend over the `present` ones.
+    def seat(
+        self, rows: NDArray[np.intp], present: Mask, causal_group: int | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Prepares a pass in which the slots in `rows` attend over the `present` ones: its seats and mask.
 
         `causal_group` makes the pass causal, and gives the number of query heads per key head.
         """
         self._reseat(present)
+        kernels, taken = self._kernels, len(self._slot_in_seat)
         seat_of_slot = np.empty(len(present), np.int64)
-        seat_of_slot[self._slot_in_seat] = np.arange(len(self._slot_in_seat))
-        seats = torch.from_numpy(seat_of_slot[computed]).to(self._kernels.device)
-        seated = self._memory[:, :, :, : len(self._slot_in_seat)]
-        mask = None
-        if causal_group:
-            in_future = self._slot_in_seat > np.flatnonzero(computed).repeat(causal_group)[:, None]
-            mask = self._kernels.place(torch.where(torch.from_numpy(in_future), -torch.inf, 0.0))
+        seat_of_slot[self._slot_in_seat] = np.arange(taken)
+        seats = torch.from_numpy(seat_of_slot[rows]).to(kernels.device)
+        if not causal_group and not kernels.pads:
+            return seats, None
+        # A seat of padding counts as a slot later than any.
+        slots = np.full(kernels.padded(taken, len(present)), len(present))
+        slots[:taken] = self._slot_in_seat
+        last_visible = rows.repeat(causal_group) if causal_group else np.array([len(present) - 1])
+        hidden = torch.from_numpy(slots > last_visible[:, None]).to(kernels.device)
+        return seats, kernels.place(torch.where(hidden, -torch.inf, 0.0))
+
+    def attention(self, seats: Tensor, mask: Tensor | None) -> Attend:
+        seated = self._memory[:, :, :, : len(self._slot_in_seat) if mask is None else mask.shape[1]]
 
         def attend(layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
             """Stores every row's key and value. The queries may be those of the last rows alone."""

@@ -2,8 +2,9 @@
 
 import torch
 
+from recall.embed.cuda import GraphKernels
 from recall.embed.int8 import Int8Kernels, largest_weight
-from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, WidenedKernels
+from recall.embed.kernels import Kernels, PackedKernels, WidenedKernels
 from recall.errors import ModelError
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -22,7 +23,7 @@ def choose_kernels(device: str, dtype: str, checkpoint_bytes: int) -> Kernels:
         return PackedKernels(chosen, torch.bfloat16) if cpu_has_bf16() else WidenedKernels()
     if chosen.type == "cuda":
         native = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-        return CudaKernels(chosen, _DTYPES.get(dtype, native))
+        return GraphKernels(chosen, _DTYPES.get(dtype, native))
     return Kernels(chosen, _DTYPES.get(dtype, torch.float16))
 
 

@@ -1,15 +1,17 @@
-"""The two operations that differ between devices: the matrix product and attention."""
+"""What differs between devices: the matrix product, attention, and how a pass is launched."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Linear = Callable[[Tensor], Tensor]
+BetweenLayers = Callable[[], object]
+# Takes a `BetweenLayers` and then its inputs, and leaves its results in buffers that outlive it.
+Pass = Callable[..., None]
 
 
 class Matrices(Protocol):
@@ -22,10 +24,18 @@ class Matrices(Protocol):
         """As the file has them. Mapped ones are not copied, and stay resident once they are used."""
 
 
+class Launcher:
+    """Runs the passes of one stream, an operation at a time."""
+
+    def __call__(self, run: Pass, between_layers: BetweenLayers, *inputs: Any) -> None:
+        run(between_layers, *inputs)
+
+
 class Kernels:
     """The portable path: eager `F.linear` and SDPA, on any device."""
 
     name = "portable"
+    pads = False  # whether passes must keep to a few shapes
 
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device = device
@@ -41,6 +51,16 @@ class Kernels:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.dtype)
 
+    def padded(self, count: int, most: int) -> int:
+        """The number of rows or seats that stand for this many: at most half as many again."""
+        if not self.pads:
+            return count
+        step = max(16, 2 ** count.bit_length() // 4)
+        return min(most, -(-count // step) * step)
+
+    def launcher(self) -> Launcher:
+        return Launcher()
+
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         weight = self.place(torch.cat(matrices.read()))
         return lambda rows: F.linear(rows, weight, bias)
@@ -49,14 +69,6 @@ class Kernels:
         """Each is [heads, rows, head_dim]; the mask is added to the scores."""
         # Only inputs with a batch dimension reach SDPA's fused kernels.
         return F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask)[0]
-
-
-class CudaKernels(Kernels):
-    """The portable path without cuDNN's attention, which plans each new shape, as nearly every frame has."""
-
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-            return super().attend(queries, keys, values, mask)
 
 
 class PackedKernels(Kernels):

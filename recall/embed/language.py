@@ -1,6 +1,6 @@
 """The language model: rows of a prompt in, the pooled unit vector out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from recall.embed.attention import Attend, SlotCache, rotate, rotation
 from recall.embed.checkpoint import Weights
 from recall.embed.config import TextConfig
+from recall.embed.kernels import BetweenLayers
 from recall.errors import ModelError
 
 Vector = NDArray[np.float32]
@@ -59,9 +60,9 @@ class LanguageModel:
         return rotation(positions[:, axes] * frequencies).to(self._kernels.device)
 
     def __call__(
-        self, inputs: Tensor, rotations: Tensor, attend: Attend, between_layers: Callable[[], object]
-    ) -> Vector:
-        """`inputs` is [1 + DeepStack levels, rows, width]: embeddings, then what the first layers add."""
+        self, inputs: Tensor, rotations: Tensor, attend: Attend, between_layers: BetweenLayers
+    ) -> Tensor:
+        """[1 + DeepStack levels, rows, width], embeddings first -> the last row, normalised."""
         hidden, *deepstack = inputs
         for index, layer in enumerate(self._layers):
             between_layers()
@@ -70,7 +71,10 @@ class LanguageModel:
             hidden = layer(hidden, rotations, attend, index, outputs)
             if index < len(deepstack):
                 hidden = hidden + deepstack[index][-outputs:]
-        pooled = self._final_norm(hidden)[-1].float().cpu()
+        return self._final_norm(hidden)[-1]
+
+    def unit_vector(self, pooled: Tensor) -> Vector:
+        pooled = pooled.float().cpu()
         vector = pooled / pooled.norm()
         if not vector.isfinite().all():
             raise ModelError(f"The visual model gave a vector that is not finite ({self._kernels}).")

@@ -23,9 +23,11 @@ class TextEncoder:
     def embed(self, text: str) -> Vector:
         language, first = self._language, self._rows_cached
         ids = self._prompts.for_text(text, self.instruction)
-        present = self._slots < len(ids)
-        attend = self._cache.open(present & (self._slots >= first), present, language.group)
+        seating = self._cache.seat(self._slots[first : len(ids)], self._slots < len(ids), language.group)
         rotations = language.rotations(text_positions(first, len(ids) - first))
-        vector = language(language.embed_tokens(ids[first:])[None], rotations, attend, lambda: None)
+        inputs = language.embed_tokens(ids[first:])[None]
+        vector = language.unit_vector(
+            language(inputs, rotations, self._cache.attention(*seating), lambda: None)
+        )
         self._rows_cached = self._opening_rows
         return vector

@@ -1,12 +1,13 @@
 """Embeds one screen's frames in order, carrying out each frame's plan against the cached state."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 
 from recall.embed.image import PATCHES_PER_BLOCK, Blocks, to_blocks
+from recall.embed.kernels import BetweenLayers
 from recall.embed.language import Vector
 from recall.embed.model import Model
 from recall.embed.plan import Mask, Method, Plan, Planner
@@ -23,7 +24,7 @@ class Stream:
         self.work = Work("skip", 0, 0, 0)  # of the last frame
 
     @torch.inference_mode()
-    def embed(self, image: Image.Image, between_layers: Callable[[], object] = lambda: None) -> Vector:
+    def embed(self, image: Image.Image, between_layers: BetweenLayers = lambda: None) -> Vector:
         """The frame's unit vector.
 
         `between_layers` is called often, and may use the engine for more urgent work. If it or the model
@@ -60,8 +61,10 @@ class _State:
         self._inputs = model.head.new_zeros(levels, slots, model.head.shape[1])
         self._inputs[0, :head] = model.head
         self._inputs[0, -len(model.tail) :] = model.tail
+        self._pooled = torch.empty_like(model.head[0])
+        self._launch = model.kernels.launcher()
 
-    def advance(self, blocks: Blocks, between_layers: Callable[[], object]) -> Work:
+    def advance(self, blocks: Blocks, between_layers: BetweenLayers) -> Work:
         plan = self._planner.plan(blocks)
         macs = 0
         if plan.vision.any():
@@ -70,30 +73,56 @@ class _State:
             macs += self._run_language(plan, between_layers)
         return Work(plan.kind, int(plan.vision.sum()), int(plan.kept.sum()), macs)
 
-    def _run_vision(self, plan: Plan, blocks: Blocks, between_layers: Callable[[], object]) -> int:
-        model, computed = self._model, self._indexes(plan.vision)
-        attend = self._vision_cache.open(
-            plan.vision.repeat(PATCHES_PER_BLOCK), plan.kept.repeat(PATCHES_PER_BLOCK)
-        )
-        pixels = torch.from_numpy(blocks[plan.vision.reshape(blocks.shape[:2])])
-        features = model.vision(pixels, self._constants.patches[computed], attend, between_layers)
-        self._inputs[:, len(model.head) + computed] = features
-        return vision_macs(model.config.vision_config, len(computed), int(plan.kept.sum()))
+    def _run_vision(self, plan: Plan, blocks: Blocks, between_layers: BetweenLayers) -> int:
+        computed = self._padded_indexes(plan.vision)
+        patches = (PATCHES_PER_BLOCK * computed[:, None] + np.arange(PATCHES_PER_BLOCK)).ravel()
+        seating = self._vision_cache.seat(patches, plan.kept.repeat(PATCHES_PER_BLOCK))
+        pixels = self._on_device(blocks.reshape(-1, *blocks.shape[2:])[computed])
+        self._launch(self._vision_pass, between_layers, pixels, self._on_device(computed), *seating)
+        return vision_macs(self._model.config.vision_config, int(plan.vision.sum()), int(plan.kept.sum()))
 
-    def _run_language(self, plan: Plan, between_layers: Callable[[], object]) -> int:
+    def _vision_pass(
+        self,
+        between_layers: BetweenLayers,
+        pixels: Tensor,
+        blocks: Tensor,
+        seats: Tensor,
+        mask: Tensor | None,
+    ) -> None:
+        attend = self._vision_cache.attention(seats, mask)
+        features = self._model.vision(pixels, self._constants.patches[blocks], attend, between_layers)
+        self._inputs.index_copy_(1, len(self._model.head) + blocks, features)
+
+    def _run_language(self, plan: Plan, between_layers: BetweenLayers) -> int:
         model = self._model
         present = self._prompt_slots(plan.kept, with_head=True)
         computed = self._prompt_slots(plan.language, with_head=not self._head_is_cached)
-        attend = self._language_cache.open(computed, present, model.language.group)
-        rows = self._indexes(computed)
-        rotations = self._constants.prompt_rotations[rows]
-        self.vector = model.language(self._inputs[:, rows], rotations, attend, between_layers)
+        rows = self._padded_indexes(computed)
+        seating = self._language_cache.seat(rows, present, model.language.group)
+        self._launch(self._language_pass, between_layers, self._on_device(rows), *seating)
+        self.vector = model.language.unit_vector(self._pooled)
         self._head_is_cached = self._reuses_language
         return language_macs(model.config.text_config, computed, present)
+
+    def _language_pass(
+        self, between_layers: BetweenLayers, rows: Tensor, seats: Tensor, mask: Tensor
+    ) -> None:
+        attend, rotations = (
+            self._language_cache.attention(seats, mask),
+            self._constants.prompt_rotations[rows],
+        )
+        self._pooled.copy_(self._model.language(self._inputs[:, rows], rotations, attend, between_layers))
 
     def _prompt_slots(self, blocks: Mask, with_head: bool) -> Mask:
         head, tail = len(self._model.head), len(self._model.tail)
         return np.concatenate([np.full(head, with_head), blocks, np.full(tail, True)])
 
-    def _indexes(self, mask: Mask) -> torch.Tensor:
-        return torch.from_numpy(np.flatnonzero(mask)).to(self._model.kernels.device)
+    def _padded_indexes(self, mask: Mask) -> NDArray[np.intp]:
+        """Padding repeats the last row, so it only writes again what that row writes."""
+        indexes = np.flatnonzero(mask)
+        return np.pad(
+            indexes, (0, self._model.kernels.padded(len(indexes), len(mask)) - len(indexes)), "edge"
+        )
+
+    def _on_device(self, array: NDArray[np.integer]) -> Tensor:
+        return torch.from_numpy(array).to(self._model.kernels.device)

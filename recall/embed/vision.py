@@ -1,7 +1,6 @@
 """The vision tower: blocks of pixels in, one token and its DeepStack features per block out."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +11,7 @@ from recall.embed.attention import Attend, SlotCache, rotate, rotation
 from recall.embed.checkpoint import Weights
 from recall.embed.config import VisionConfig
 from recall.embed.image import PATCH, PATCHES_PER_BLOCK
+from recall.embed.kernels import BetweenLayers
 
 ROPE_THETA = 10_000.0
 NORM_EPS = 1e-6
@@ -65,13 +65,11 @@ class VisionTower:
         return PatchPositions(self._kernels.place(_by_block(embeddings)), rotations.to(self._kernels.device))
 
     def __call__(
-        self, blocks: Tensor, positions: PatchPositions, attend: Attend, between_layers: Callable[[], object]
+        self, blocks: Tensor, positions: PatchPositions, attend: Attend, between_layers: BetweenLayers
     ) -> Tensor:
         """[blocks, 32, 32, 3] bytes -> [1 + DeepStack levels, blocks, language width], tokens first."""
         patches = blocks.view(-1, 2, PATCH, 2, PATCH, 3).permute(0, 1, 3, 5, 2, 4).reshape(-1, 3 * PATCH**2)
-        embedded = F.linear(
-            patches.to(self._kernels.device) / 127.5 - 1, self._patch_kernel, self._patch_bias
-        )
+        embedded = F.linear(patches / 127.5 - 1, self._patch_kernel, self._patch_bias)
         hidden = self._kernels.place(embedded + positions.embeddings.flatten(0, 1))
         rotations = positions.rotations.flatten(0, 1)
         deepstack = []

@@ -10,8 +10,9 @@ import torch.nn.functional as F
 from PIL import Image
 
 from recall.embed import Engine, Method, language, vision
+from recall.embed.cuda import CudaKernels
 from recall.embed.devices import choose_kernels
-from recall.embed.kernels import CudaKernels, Kernels, PackedKernels, StreamedKernels, WidenedKernels
+from recall.embed.kernels import Kernels, PackedKernels, StreamedKernels, WidenedKernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from tests.embed.conftest import Bf16WithPlainProducts
