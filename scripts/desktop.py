@@ -29,15 +29,22 @@ _CHROMIUM_FLAGS = [
 
 
 class Desktop:
-    """An X server with a window manager. Leaving the context ends every program that it started."""
+    """An X server with a window manager. Leaving the context ends every program that it started.
 
-    def __init__(self, width: int = 1920, height: int = 1080, display: str | None = None) -> None:
+    Sizes are in points, each of which is `scale` pixels.
+    """
+
+    def __init__(
+        self, width: int = 1920, height: int = 1080, display: str | None = None, scale: int = 1
+    ) -> None:
+        self._scale = scale
         self._cleanup = ExitStack()
         self._home = Path(
             self._cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         )
         self._env = {"PATH": os.environ["PATH"], "HOME": str(self._home), "LANG": "C.UTF-8", "PS1": "$ "}
-        screen = ["-screen", "0", f"{width}x{height}x24", "-noreset", "-nolisten", "tcp"]
+        self._env["GDK_SCALE"] = str(scale)
+        screen = ["-screen", "0", f"{width * scale}x{height * scale}x24", "-noreset", "-nolisten", "tcp"]
         server = self._launch(["Xvfb", *([display] if display else []), "-displayfd", "1", *screen])
         assert server.stdout
         self.display = self._env["DISPLAY"] = f":{int(server.stdout.readline())}"
@@ -52,7 +59,7 @@ class Desktop:
         self._cleanup.close()
 
     def open_terminal(self, geometry: Geometry, title: str = "Terminal", blink: bool = False) -> str:
-        looks = ["-fa", "DejaVu Sans Mono", "-fs", "12", "-bg", "#1e1e2e", "-fg", "#e0e0e0"]
+        looks = ["-fa", "DejaVu Sans Mono", "-fs", str(12 * self._scale), "-bg", "#1e1e2e", "-fg", "#e0e0e0"]
         caret = ["-bc"] if blink else []
         return self._open(["xterm", "-T", title, *looks, *caret, "-e", "bash", "--norc"], geometry)
 
@@ -61,10 +68,15 @@ class Desktop:
         notes.write_text(text)
         return self._open(["mousepad", "--disable-server", str(notes)], geometry)
 
-    def open_browser(self, geometry: Geometry, page: Path) -> str:
-        profile = f"--user-data-dir={self._home / 'chromium'}"
-        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-        return self._open(["chromium", *_CHROMIUM_FLAGS, *as_root, profile, page.as_uri()], geometry)
+    def open_browser(self, geometry: Geometry, page: Path, inspectable: bool = False) -> str:
+        flags = [*_CHROMIUM_FLAGS, f"--user-data-dir={self._home / 'chromium'}"]
+        flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+        flags += ["--remote-debugging-port=0"] if inspectable else []
+        return self._open(["chromium", *flags, page.as_uri()], geometry)
+
+    def inspection_address(self) -> str:
+        port = (self._home / "chromium" / "DevToolsActivePort").read_text().split()[0]
+        return f"http://127.0.0.1:{port}"
 
     def focus(self, window: str) -> None:
         self.xdotool("windowactivate", "--sync", window)
@@ -78,7 +90,7 @@ class Desktop:
 
     def scroll(self, window: str, notches: int) -> None:
         """Turns the wheel over the window: down for a positive count."""
-        self.xdotool("mousemove", "--window", window, "700", "500")
+        self.xdotool("mousemove", "--window", window, str(700 * self._scale), str(500 * self._scale))
         self.xdotool("click", "--repeat", str(abs(notches)), "--delay", "30", "5" if notches > 0 else "4")
 
     def settled_screenshot(self) -> Image.Image:
@@ -100,7 +112,7 @@ class Desktop:
 
     def _open(self, command: Sequence[str], geometry: Geometry) -> str:
         window = self._await_window(self._launch(command))
-        left, top, width, height = map(str, geometry)
+        left, top, width, height = (str(points * self._scale) for points in geometry)
         self.xdotool("windowsize", window, width, height, "windowmove", window, left, top)
         self.focus(window)
         self.settled_screenshot()

@@ -1,4 +1,7 @@
-"""Records a seeded stretch of mixed desktop work: scrolling, typing, and switching windows and pages."""
+"""Records a seeded stretch of mixed desktop work: scrolling, typing, and switching windows and pages.
+
+Beside each frame goes a JSON file of its windows and, when the browser is in front, its page's visible words.
+"""
 
 import random
 from collections import Counter
@@ -8,6 +11,11 @@ from pathlib import Path
 
 import click
 from desktop import PYTHON_DOCS, Desktop
+from playwright.sync_api import sync_playwright
+from workload import Notes
+
+from recall.capture.x11 import X11Desktop
+from recall.scene import Box, visible_on
 
 PAGES = [
     "library/asyncio-task",
@@ -36,6 +44,22 @@ COMMANDS = (
     "echo release checklist: tag, build, upload, announce",
 )
 PROSE = PYTHON_DOCS / "_sources/tutorial/appetite.rst.txt"
+VISIBLE_WORDS = """() => {
+    const words = [], range = document.createRange();
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    for (let node; (node = texts.nextNode()); ) {
+        const parent = node.parentElement, around = parent.getBoundingClientRect();
+        if (around.bottom < 0 || around.top > innerHeight) continue;
+        for (const word of node.data.matchAll(/[A-Za-z0-9]{3,}/g)) {
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            const { left, top, right, bottom } = range.getBoundingClientRect();
+            const corners = [[left + 1, top + 1], [right - 1, bottom - 1]];
+            if (corners.every(([x, y]) => document.elementFromPoint(x, y) === parent)) words.push(word[0]);
+        }
+    }
+    return words;
+}"""
 
 
 class Work:
@@ -49,7 +73,8 @@ class Work:
         self._editor = desktop.open_editor((1000, 60, 880, 700), prose[:1200])
         desktop.press("ctrl+End")
         self._terminal = desktop.open_terminal((760, 420, 1100, 600))
-        self._browser = desktop.open_browser((0, 0, 1500, 1050), PYTHON_DOCS / f"{self._page}.html")
+        first_page = PYTHON_DOCS / f"{self._page}.html"
+        self._browser = desktop.open_browser((0, 0, 1500, 1050), first_page, inspectable=True)
         self._untyped = {
             self._editor: prose[1200:] * 50,
             self._terminal: "".join(f"{command}\n" for command in self._random.choices(COMMANDS, k=2000)),
@@ -89,16 +114,23 @@ class Work:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--seed", default=1, show_default=True)
 @click.option("--frames", default=150, show_default=True)
-def main(folder: Path, seed: int, frames: int) -> None:
+@click.option("--scale", default=1, show_default=True, help="2 gives a 4K screen.")
+def main(folder: Path, seed: int, frames: int, scale: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise click.ClickException(f"{folder} is not empty.")
     start = datetime.now()
     kinds: Counter[str] = Counter()
-    with Desktop() as desktop:
-        for number, kind in zip(range(frames), Work(desktop, seed).steps(), strict=False):
-            moment = start + timedelta(seconds=2 * number)
-            desktop.settled_screenshot().save(folder / f"{moment:%Y-%m-%d_%H-%M-%S}.{kind}.png")
+    with Desktop(scale=scale) as desktop, sync_playwright() as playwright:
+        work, server = Work(desktop, seed), X11Desktop(desktop.display)
+        page = playwright.chromium.connect_over_cdp(desktop.inspection_address()).contexts[0].pages[0]
+        for number, kind in zip(range(frames), work.steps(), strict=False):
+            file = folder / f"{start + timedelta(seconds=2 * number):%Y-%m-%d_%H-%M-%S}.{kind}.png"
+            picture = desktop.settled_screenshot()
+            picture.save(file, compress_level=1)
+            windows = visible_on(Box(0, 0, *picture.size), server.windows())
+            words = page.evaluate(VISIBLE_WORDS) if windows[0].caption.app == "Chromium" else []
+            Notes(windows=windows, words=words).save_beside(file)
             kinds[kind] += 1
     click.echo(f"Saved {frames} frames: " + ", ".join(f"{count} {kind}" for kind, count in kinds.items()))
 
