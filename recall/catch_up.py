@@ -11,7 +11,7 @@ from recall.home import Home
 from recall.indexing.backlog import Consumer, set_aside_problem
 from recall.indexing.text import TextIndexer
 from recall.indexing.visual import VisualIndexer, VisualModel, fetch_model, maker_of
-from recall.settings import VisualSettings, load_settings
+from recall.settings import TextSettings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
@@ -20,8 +20,8 @@ OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, 
 _POLL_SECONDS = 0.25
 
 
-def read_text(store: Store, backlog: Backlog, on_progress: OnProgress) -> None:
-    consumer = cache(lambda: Consumer(store, TextIndexer(store), backlog))
+def read_text(store: Store, text: TextSettings, backlog: Backlog, on_progress: OnProgress) -> None:
+    consumer = cache(lambda: Consumer(store, TextIndexer(store, text.script), backlog))
     _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Reading"))
 
 
@@ -39,7 +39,7 @@ def embed_frames(
         if load_settings(home.settings_file).visual != visual:
             raise RecallError("The visual settings changed during indexing; run it again.")
         # A second copy of the model would double the memory, so a healthy daemon is left to it.
-        if _daemon_can_embed(home):
+        if _leave_to_daemon(home):
             consumer.cache_clear()
             return False
         return consumer().index_next()
@@ -52,9 +52,10 @@ def require_none_set_aside(store: Store, stage: Stage) -> None:
         raise RecallError(problem)
 
 
-def _daemon_can_embed(home: Home) -> bool:
+def _leave_to_daemon(home: Home) -> bool:
     if not (daemon := RunningDaemon.find(home)):
         return False
+    daemon.hurry()
     report = daemon.report()
     # A problem stays on show while the next worker loads.
     return bool(report.engine) or not report.visual_problem

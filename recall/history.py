@@ -68,7 +68,7 @@ class Recall:
         if not self._home.store_file.exists():
             return []
 
-        with Store.open(self._home) as store:
+        with Store.open(self._home) as store, store.snapshot():
 
             def by_looks(query: Query, weight: float) -> Ranking:
                 embedded = self._embedder.embed(store, visual, query)
@@ -110,20 +110,27 @@ class Recall:
 
         Run again, it adds only what is missing and finishes what was cut short.
         """
+        settings = load_settings(self._home.settings_file)
         with Store.open(self._home) as store:
             report = import_pictures(store, Path(path), partial(on_progress, "Adding"))
             store.jobs.retry_failed()
-            read_text(store, Backlog(Stage.TEXT, imported_only=True), on_progress)
+            read_text(store, settings.text, Backlog(Stage.TEXT, imported_only=True), on_progress)
             require_none_set_aside(store, Stage.TEXT)
+            if store.size_in_bytes() > settings.storage.max_size_bytes:
+                self._notify(
+                    f"The store is now over storage.max_size ({settings.storage.max_size}), "
+                    "so the recorder will let its oldest pictures go."
+                )
             return report
 
     def index(self, on_progress: OnProgress = _no_progress) -> None:
         """Works off the backlog as it stands now: first text, then looks."""
-        visual = load_settings(self._home.settings_file).visual
+        settings = load_settings(self._home.settings_file)
+        visual = settings.visual
         with Store.open(self._home) as store:
             last_frame = store.frames.last_id()
             store.jobs.retry_failed()
-            read_text(store, Backlog(Stage.TEXT, last_frame), on_progress)
+            read_text(store, settings.text, Backlog(Stage.TEXT, last_frame), on_progress)
             if visual.enabled and last_frame:
                 embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
                 require_none_set_aside(store, Stage.VISUAL)

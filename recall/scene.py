@@ -21,6 +21,25 @@ class Box(NamedTuple):
     def bottom(self) -> int:
         return self.top + self.height
 
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its rows and columns, for indexing an array."""
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.left + right, self.top + down, self.width, self.height)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.width + 2 * margin, self.height + 2 * margin)
+
+    def joined(self, other: "Box") -> "Box":
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        return Box(left, top, max(self.right, other.right) - left, max(self.bottom, other.bottom) - top)
+
+    def overlaps(self, other: "Box") -> bool:
+        shared = other.within(self)
+        return shared.width > 0 and shared.height > 0
+
     def contains(self, other: "Box") -> bool:
         return other.within(self)[2:] == other[2:]
 

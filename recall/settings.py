@@ -23,9 +23,13 @@ from tomlkit.exceptions import TOMLKitError
 from recall.embed.source import DEFAULT_MODEL, ModelSource, is_hub_name
 from recall.errors import RecallError
 from recall.home import write_private
+from recall.ocr.models import Script
 from recall.times import parse_duration
 
 _DEFAULT_MEMORY_LIMIT = 6 * 10**9
+_SMALLEST_STORE = 10**6
+_SIZE = re.compile(r"\d+(\.\d+)? ?[KMGT]i?B", re.IGNORECASE)
+_to_bytes = TypeAdapter(ByteSize).validate_python
 _PATH_SETTINGS = ("model", "frame_adapter", "query_adapter")
 
 
@@ -45,6 +49,30 @@ class CaptureSettings(_Section):
             with suppress(RecallError):
                 return parse_duration(value).total_seconds()
         return value
+
+
+class TextSettings(_Section):
+    script: Script = "default"
+
+
+class IndexingSettings(_Section):
+    cores: float = Field(default=0.5, ge=0.01, le=1024)
+
+
+class StorageSettings(_Section):
+    max_size: str = "20GB"
+    keep_days: float = Field(default=0, ge=0, le=100_000)  # 0 for no limit
+
+    @property
+    def max_size_bytes(self) -> int:
+        return _to_bytes(self.max_size)
+
+    @field_validator("max_size", mode="before")
+    @classmethod
+    def _is_a_size(cls, size: object) -> object:
+        if _SIZE.fullmatch(str(size)) and _to_bytes(str(size)) >= _SMALLEST_STORE:
+            return size
+        raise ValueError("it must be a size with its unit, such as 20GB, and at least 1MB")
 
 
 class VisualSettings(_Section):
@@ -67,7 +95,7 @@ class VisualSettings(_Section):
     def memory_limit_bytes(self) -> int:
         if self.memory_limit == "auto":
             return min(_DEFAULT_MEMORY_LIMIT, psutil.virtual_memory().total // 2)
-        return TypeAdapter(ByteSize).validate_python(self.memory_limit)
+        return _to_bytes(self.memory_limit)
 
     @field_validator(*_PATH_SETTINGS)
     @classmethod
@@ -80,7 +108,7 @@ class VisualSettings(_Section):
     @field_validator("memory_limit", mode="before")
     @classmethod
     def _is_a_size(cls, size: object) -> object:
-        if size == "auto" or re.fullmatch(r"\d+(\.\d+)? ?[MG]i?B", str(size), re.IGNORECASE):
+        if size == "auto" or _SIZE.fullmatch(str(size)):
             return size
         raise ValueError("it must be auto, or a size with its unit, such as 4GB")
 
@@ -94,6 +122,9 @@ class VisualSettings(_Section):
 
 class Settings(_Section):
     capture: CaptureSettings = CaptureSettings()
+    indexing: IndexingSettings = IndexingSettings()
+    storage: StorageSettings = StorageSettings()
+    text: TextSettings = TextSettings()
     visual: VisualSettings = VisualSettings()
 
     def by_key(self) -> dict[str, Any]:

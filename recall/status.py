@@ -31,6 +31,8 @@ class Status(BaseModel):
     pid: int | None
     frames: int | None = 0  # None when the store cannot be read
     bytes: int | None = 0
+    max_bytes: int | None = None
+    days_that_fit: int | None = None  # of recording like that so far, with pictures
     pending: Pending = Pending()
     problems: list[str] = []
     notes: list[str] = []  # worth knowing, but nothing is failing
@@ -49,21 +51,22 @@ def gather_status(home: Home) -> Status:
     status = Status(
         state=running_state if daemon else "stopped",
         pid=daemon.pid if daemon else None,
-        problems=list(filter(None, [report.recorder_problem, report.text_problem, report.visual_problem])),
+        problems=report.problems,
         download=report.download,
         engine=report.engine,
     )
     if pause:
         status.notes.append(str(pause))
     try:
-        visual = load_settings(home.settings_file).visual
+        settings = load_settings(home.settings_file)
+        status.max_bytes = settings.storage.max_size_bytes
     except (RecallError, OSError) as error:
         status.problems.append(describe(error))
-        visual = None
+        settings = None
     try:
         if home.store_file.exists():
             with Store.open(home) as store:
-                _add_store(status, store, visual)
+                _add_store(status, store, settings.visual if settings else None)
             if store.key.file and not move_key_to_keyring(home):
                 status.notes.append(
                     f"The store's key is in the file {store.key.file}, until a keyring takes it."
@@ -71,21 +74,29 @@ def gather_status(home: Home) -> Status:
     except (RecallError, OSError) as error:
         status.frames = status.bytes = None
         status.problems.append(describe(error))
+    if report.on_battery and status.pending.visual:
+        status.notes.append("Indexing by looks waits for mains power; `recall index` does it now.")
     status.problems = list(dict.fromkeys(status.problems))
     return status
 
 
 def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
-    status.frames = frames = store.frames.count()
+    status.frames = store.frames.count()
     status.bytes = store.size_in_bytes()
+    if status.max_bytes and (outlook := store.retention.outlook(status.max_bytes)):
+        status.days_that_fit = outlook.days_that_fit
+        if since := outlook.pictures_since:
+            status.notes.append(
+                f"To stay within storage.max_size, frames before {since:%Y-%m-%d %H:%M} keep no picture."
+            )
     stages = [Stage.TEXT] if visual and not visual.enabled else list(Stage)
     status.pending = Pending(**{stage.value: store.jobs.count_waiting(Backlog(stage)) for stage in stages})
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
     if visual and visual.enabled:
-        _add_model(status, store, visual, frames)
+        _add_model(status, store, visual)
 
 
-def _add_model(status: Status, store: Store, visual: VisualSettings, frames: int) -> None:
+def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
     try:
         files = visual.source.locate()
     except RecallError as error:
@@ -93,7 +104,7 @@ def _add_model(status: Status, store: Store, visual: VisualSettings, frames: int
         return
     if files:
         # The queue learns of a new model only when a worker loads it.
-        lacking = frames - store.vectors.count(maker_of(files))
+        lacking = store.vectors.count_lacking(maker_of(files))
         status.pending.visual = max(0, lacking - store.jobs.set_aside(Stage.VISUAL)[0])
     elif download := status.download:
         done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)

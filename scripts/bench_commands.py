@@ -12,14 +12,15 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import click
+import numpy as np
 from desktop import PYTHON_DOCS
-from PIL import Image
 
 from recall import Recall
 from recall.home import Home
+from recall.indexing.reel import Reel
 from recall.scene import Box, Caption, Line, Window
 from recall.settings import change_setting
-from recall.store import Store, pictures
+from recall.store import Store
 from recall.store.jobs import Stage
 
 LINES_ON_SCREEN, NEW_LINES_PER_FRAME, FRAMES_PER_PAGE = 50, 8, 20
@@ -31,8 +32,7 @@ def fill(store: Store, frames: int) -> None:
     """Pages being scrolled. The pictures are blank, since no timed step depends on them."""
     sources = sorted((PYTHON_DOCS / "_sources").rglob("*.txt"))
     text = [line.strip() for path in sources for line in path.read_text().splitlines() if line.strip()]
-    rng, blank, start = random.Random(0), pictures.encode(Image.new("RGB", (8, 8))), datetime.now(UTC)
-    last = None
+    rng, start, reel = random.Random(0), datetime.now(UTC), Reel(store, "screen")
     with store.transaction():
         for number in range(frames):
             if number % FRAMES_PER_PAGE == 0:
@@ -40,7 +40,8 @@ def fill(store: Store, frames: int) -> None:
             top += NEW_LINES_PER_FRAME
             windows = [Window(caption, Box(0, 0, 8, 8))]
             moment = start + timedelta(seconds=2 * (number - frames))
-            last = store.frames.add(moment, blank, (8, 8), after=last, monitor="screen", windows=windows)
+            reel.add(moment, np.zeros((8, 8), np.uint32), windows)
+            last = store.frames.last_id()
             shown = enumerate(text[top : top + LINES_ON_SCREEN])
             store.words.put(store.frames.get(last), [Line(t, Box(0, row, 8, 1), caption) for row, t in shown])
             store.jobs.finish(Stage.TEXT, last)

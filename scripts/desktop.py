@@ -63,6 +63,17 @@ class Desktop:
         caret = ["-bc"] if blink else []
         return self._open(["xterm", "-T", title, *looks, *caret, "-e", "bash", "--norc"], geometry)
 
+    def open_clock(self, geometry: Geometry) -> str:
+        face = r'printf "\e[?25l"; while sleep 1; do printf "\r%(%T)T"; done'
+        return self._open(["xterm", "-T", "Clock", "-e", "bash", "-c", face], geometry)
+
+    def divide_into_monitors(self, count: int) -> None:
+        width, height = map(int, self.xdotool("getdisplaygeometry").split())
+        for number in range(count if count > 1 else 0):
+            place = f"{width // count}/1x{height}/1+{number * width // count}+0"
+            command = ["xrandr", "--setmonitor", f"part-{number}", place, "none" if number else "screen"]
+            subprocess.run(command, env=self._env, capture_output=True, check=True)
+
     def open_editor(self, geometry: Geometry, text: str = "") -> str:
         notes = self._home / "notes.txt"
         notes.write_text(text)

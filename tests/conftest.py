@@ -1,6 +1,6 @@
 import pytest
 from desktop import Desktop
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from make_model import make_model
 
 from recall.daemon.client import RunningDaemon
@@ -13,6 +13,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     max_examples=60,
+    phases=[Phase.explicit, Phase.generate],  # examples share a store, which misleads shrinking
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")

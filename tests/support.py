@@ -5,14 +5,16 @@ import sys
 import time
 from datetime import UTC, datetime, timedelta
 
-from PIL import Image, ImageDraw, ImageFont
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from safetensors.torch import load_file, save_file
 
+from recall.indexing.reel import Reel
+from recall.pictures.cells import to_pixels
 from recall.scene import Box, Line
-from recall.store import pictures
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
-DOT = pictures.encode(Image.new("RGB", (8, 8)))
+DOT = Image.new("RGB", (8, 8))
 
 
 def at(seconds):
@@ -38,6 +40,16 @@ def busy_picture(seed, size=(640, 352)):
     return image
 
 
+def photo(seed, size=(640, 352)):
+    """Soft shapes with a little grain."""
+    rng = np.random.default_rng(seed)
+    shapes = Image.fromarray(rng.integers(30, 220, (9, 16, 3), np.uint8)).resize(
+        size, Image.Resampling.BICUBIC
+    )
+    grain = Image.fromarray(rng.integers(0, 256, (*size[::-1], 3), np.uint8)).filter(ImageFilter.BoxBlur(1))
+    return Image.blend(shapes, grain, 0.15)
+
+
 def rewrite(model, change):
     """Changes a checkpoint's tensors in place."""
     tensors = {name: tensor.clone() for name, tensor in load_file(model / "model.safetensors").items()}
@@ -46,16 +58,21 @@ def rewrite(model, change):
     return model
 
 
+def add_frames(store, images, start=0, monitor="screen", windows=()):
+    """Consecutive two-second frames."""
+    reel = Reel(store, monitor)
+    ids = [reel.add(at(start + 2 * n), to_pixels(image), windows).frame_id for n, image in enumerate(images)]
+    reel.show_until(at(start + 2 * len(ids)))
+    return ids
+
+
 def add_read_frames(store, screens, start=0, monitor="screen", caption=None):
     """Consecutive two-second frames, each showing the given lines of text."""
-    ids = []
-    for number, texts in enumerate(screens):
-        after = ids[-1] if ids else None
-        ids.append(store.frames.add(at(start + 2 * number), DOT, (8, 8), after=after, monitor=monitor))
-        store.frames.extend(ids[-1], at(start + 2 * number + 2))
+    ids = add_frames(store, [DOT] * len(screens), start, monitor)
+    for frame_id, texts in zip(ids, screens, strict=True):
         lines = [Line(text, Box(0, 20 * row, 100, 20), caption) for row, text in enumerate(texts)]
-        store.words.put(store.frames.get(ids[-1]), lines)
-        store.jobs.finish("text", ids[-1])
+        store.words.put(store.frames.get(frame_id), lines)
+        store.jobs.finish("text", frame_id)
     return ids
 
 

@@ -5,14 +5,13 @@ import sys
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
 from recall.errors import RecallError
+from recall.pictures.cells import Pixels
 from recall.scene import Box, Window, visible_on
 
-Pixels = NDArray[np.uint32]  # [height, width], each the bytes B, G, R and one unused
+
+class NoDesktop(RecallError):
+    """Nobody can be working at this machine."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +19,6 @@ class Screen:
     monitor: str
     box: Box
     pixels: Pixels
-
-    def image(self) -> Image.Image:
-        height, width = self.pixels.shape
-        return Image.frombytes("RGB", (width, height), self.pixels.data, "raw", "BGRX")
 
 
 class Desktop(Protocol):
@@ -33,6 +28,9 @@ class Desktop(Protocol):
 
     def windows(self) -> list[Window]:
         """Front to back, with their title bars. Not the wallpaper, the minimised, or other workspaces'."""
+
+    def idle_seconds(self) -> float:
+        """Since the last key or mouse event; 0 if that cannot be known."""
 
     def close(self) -> None: ...
 
@@ -50,7 +48,7 @@ def open_desktop() -> Desktop:
     if os.environ.get("WAYLAND_DISPLAY"):
         raise RecallError("This is a Wayland desktop, and recording works only on X11.")
     if not os.environ.get("DISPLAY"):
-        raise RecallError(
+        raise NoDesktop(
             "There is no display to record: DISPLAY is not set, so stop Recall and start it from a desktop."
         )
 

@@ -1,6 +1,7 @@
 """X11: pixels through mss, windows through the window manager's EWMH properties."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import mss
@@ -43,7 +44,7 @@ class X11Desktop:
             raise RecallError(f"The display {self._name} cannot be captured ({error}).") from None
 
     def windows(self) -> list[Window]:
-        try:
+        with self._explaining_loss():
             # With no window manager there is no client list, and the root's children are the windows.
             bottom_to_top = self._property(self._root, "_NET_CLIENT_LIST_STACKING") or [
                 child.id for child in self._root.query_tree().children
@@ -56,12 +57,23 @@ class X11Desktop:
                     if self._is_shown(window):
                         windows.append(Window(self._caption(window), self._box(window), number in active))
             return windows
-        except ConnectionClosedError:
-            raise RecallError(f"The display {self._name} has gone away.") from None
+
+    def idle_seconds(self) -> float:
+        if not self._display.has_extension("MIT-SCREEN-SAVER"):
+            return 0
+        with self._explaining_loss():
+            return int(self._root.screensaver_query_info().idle) / 1000
 
     def close(self) -> None:
         with suppress(ConnectionClosedError):
             self._display.close()
+
+    @contextmanager
+    def _explaining_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except ConnectionClosedError:
+            raise RecallError(f"The display {self._name} has gone away.") from None
 
     def _is_shown(self, window: XWindow) -> bool:
         attributes, atom = window.get_attributes(), self._display.get_atom

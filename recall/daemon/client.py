@@ -85,6 +85,10 @@ class RunningDaemon:
     def report(self) -> Report:
         return Report.model_validate_json(self._request("GET", "/report", _REPORT_SECONDS))
 
+    def hurry(self) -> None:
+        """Lifts its CPU budget for a few seconds."""
+        self._request("POST", "/hurry", _REPORT_SECONDS)
+
     def embed_query(self, query: Query) -> QueryVector:
         if isinstance(query, str):
             body, kind = query.encode(), "text/plain"

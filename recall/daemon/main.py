@@ -11,6 +11,8 @@ from datetime import timedelta
 
 from filelock import FileLock, Timeout
 
+from recall.daemon.budget import Budget, is_on_battery
+from recall.daemon.keeper import Keeper
 from recall.daemon.pause import current_pause
 from recall.daemon.protocol import Address, Report, address_file
 from recall.daemon.recorder import Recorder
@@ -48,7 +50,7 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
             raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
         store = cleanup.enter_context(Store.open(home))
         daemon = _Daemon(home, store)
-        address = cleanup.enter_context(serve(daemon.report, daemon.ask))
+        address = cleanup.enter_context(serve(daemon.report, daemon.ask, daemon.budget.hurry))
         cleanup.callback(daemon.close)
         daemon.step()
         write_private(address_file(home), address.model_dump_json())
@@ -66,24 +68,37 @@ class _Daemon:
         self._settings = load_settings(home.settings_file)
         self._recorder = Recorder(store, lambda: current_pause(home) is not None)
         self._last_tick = -float("inf")
+        self._on_battery = False
         store.jobs.retry_failed()
-        self._text = Supervisor(Assignment(Stage.TEXT, store.path, store.key))
-        self._visual: Supervisor | None = None
+        self.budget = Budget()
+        self._keeper = Keeper(store.path, store.key, lambda: self._settings.storage)
+        self._supervisors: dict[Stage, Supervisor] = {}
 
     def step(self) -> None:
-        self._follow_settings()
+        # The last good settings stay in force. `status` reads the file too, and names the fault.
+        with suppress(RecallError, OSError):
+            self._settings = load_settings(self._home.settings_file)
         if self._seconds_to_next_tick() <= 0:
             self._last_tick = time.monotonic()
             self._recorder.tick(timedelta(seconds=self._settings.capture.interval))
+            self._on_battery = is_on_battery()
+        self.budget.follow(self._settings.indexing.cores, self._recorder.idle_seconds, self._on_battery)
+        self._follow_settings()
 
     def seconds_to_next_step(self) -> float:
         return min(max(self._seconds_to_next_tick(), 0), _SETTINGS_POLL_SECONDS)
 
     def report(self) -> Report:
-        report = Report(recorder_problem=self._recorder.problem, text_problem=self._text.problem)
+        report = Report(
+            recorder_problem=self._recorder.problem,
+            storage_problem=self._keeper.problem,
+            on_battery=self._on_battery,
+        )
+        if text := self._supervisors.get(Stage.TEXT):
+            report.text_problem = text.problem
         if self._seconds_to_next_tick() < -_STALLED_SECONDS:
             report.recorder_problem = "The recorder has been stuck for over a minute; stop and start it."
-        if visual := self._visual:
+        if visual := self._supervisors.get(Stage.VISUAL):
             report.visual_problem, report.download, report.engine = (
                 visual.problem,
                 visual.download,
@@ -92,32 +107,30 @@ class _Daemon:
         return report
 
     def ask(self, query: Query) -> Future[QueryVector]:
-        if visual := self._visual:
+        if visual := self._supervisors.get(Stage.VISUAL):
             return visual.ask(query)
         raise RecallError("The recorder's visual model is off.")
 
     def close(self) -> None:
         self._recorder.close()
-        self._text.stop()
-        if self._visual:
-            self._visual.stop()
+        self._keeper.stop()
+        for supervisor in self._supervisors.values():
+            supervisor.stop()
 
     def _seconds_to_next_tick(self) -> float:
         return self._last_tick + self._settings.capture.interval - time.monotonic()
 
     def _follow_settings(self) -> None:
-        # The last good settings stay in force. `status` reads the file too, and names the fault.
-        with suppress(RecallError, OSError):
-            self._settings = load_settings(self._home.settings_file)
-        visual, wanted = self._settings.visual, None
-        if visual.enabled:
-            wanted = Assignment(
-                Stage.VISUAL, self._store.path, self._store.key, visual, visual.source.stamp()
-            )
-        if wanted != (self._visual.assignment if self._visual else None):
-            if self._visual:
-                self._visual.stop()
-            self._visual = Supervisor(wanted) if wanted else None
+        visual, place = self._settings.visual, (self._store.path, self._store.key)
+        wanted = {
+            Stage.TEXT: Assignment(*place, self._settings.text),
+            Stage.VISUAL: Assignment(*place, visual, visual.source.stamp()) if visual.enabled else None,
+        }
+        for stage, assignment in wanted.items():
+            if stage in self._supervisors and self._supervisors[stage].assignment != assignment:
+                self._supervisors.pop(stage).stop()
+            if assignment and stage not in self._supervisors:
+                self._supervisors[stage] = Supervisor(assignment, self.budget)
 
 
 def _is_published(home: Home, address: Address) -> bool:

@@ -29,8 +29,15 @@ class Report(BaseModel):
     recorder_problem: str | None = None
     text_problem: str | None = None
     visual_problem: str | None = None
+    storage_problem: str | None = None
+    on_battery: bool = False
     download: Download | None = None
     engine: str | None = None
+
+    @property
+    def problems(self) -> list[str]:
+        found = [self.recorder_problem, self.text_problem, self.visual_problem, self.storage_problem]
+        return list(filter(None, found))
 
 
 class VectorReply(BaseModel):

@@ -1,24 +1,25 @@
 """Turns shots of the monitors into frames in the store."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from recall.capture.change import has_changed
-from recall.capture.desktop import Desktop, Shot, open_desktop, take_shots
+from recall.capture.desktop import Desktop, NoDesktop, Shot, open_desktop, take_shots
+from recall.capture.sampler import Sampler
 from recall.daemon.log import report
-from recall.store import Store, pictures
+from recall.indexing.reel import Reel
+from recall.store import Store
 
 # A tick later than this was held up by sleep, and nobody knows what the screen showed meanwhile.
 _MAX_LATENESS = timedelta(seconds=5)
+_INPUT_ECHO_SECONDS = 0.5  # a key pressed just before one look may show only in the next
 
 
 @dataclass
-class _Showing:
-    """The frame that a monitor still showed at the last tick."""
-
-    frame_id: int
-    shot: Shot
+class _Monitor:
+    sampler: Sampler
+    reel: Reel
     seen: datetime
 
 
@@ -27,8 +28,9 @@ class Recorder:
         self._store = store
         self._is_paused = is_paused
         self._desktop: Desktop | None = None
-        self._showing: dict[str, _Showing] = {}
+        self._monitors: dict[str, _Monitor] = {}
         self.problem: str | None = None  # why the last tick recorded nothing
+        self.idle_seconds = 0.0  # the user's, at the last tick; 0 if that cannot be known
 
     def tick(self, interval: timedelta) -> None:
         """Records the screens as they are now. A failure becomes `problem`, until a tick succeeds."""
@@ -37,52 +39,47 @@ class Recorder:
             self.problem = None
         except Exception as error:
             self.problem = report(error, unless=self.problem)
+            self.idle_seconds = math.inf if isinstance(error, NoDesktop) else 0
             self.close()
 
     def record(self, shots: list[Shot], now: datetime, interval: timedelta) -> None:
         unbroken = {
-            monitor: showing
-            for monitor, showing in self._showing.items()
-            if timedelta() <= now - showing.seen <= interval + _MAX_LATENESS
+            name: monitor
+            for name, monitor in self._monitors.items()
+            if timedelta() <= now - monitor.seen <= interval + _MAX_LATENESS
         }
-        self._showing = {
+        self._monitors = {
             shot.screen.monitor: self._record_monitor(shot, unbroken.get(shot.screen.monitor), now)
             for shot in shots
         }
 
     def close(self) -> None:
-        self._showing = {}
+        self._monitors = {}
         if self._desktop:
             desktop, self._desktop = self._desktop, None
             desktop.close()
 
     def _shoot(self) -> list[Shot]:
+        self._desktop = self._desktop or open_desktop()
+        self.idle_seconds = self._desktop.idle_seconds()
         if self._is_paused():
             return []
-        self._desktop = self._desktop or open_desktop()
+        self._store.require_room()
         shots = take_shots(self._desktop)
         # Asked again, so that nothing shown after `recall pause` has returned can be stored.
         return [] if self._is_paused() else shots
 
-    def _record_monitor(self, shot: Shot, last: _Showing | None, now: datetime) -> _Showing:
-        frames = self._store.frames
-        if last and not _differs(last.shot, shot):
-            with self._store.transaction():
-                frames.extend(last.frame_id, now)
-            return _Showing(last.frame_id, last.shot, now)
-        image = shot.screen.image()
-        picture, after = pictures.encode(image), last.frame_id if last else None
-        with self._store.transaction():
-            if after:
-                frames.extend(after, now)
-            frame_id = frames.add(
-                now, picture, image.size, after=after, monitor=shot.screen.monitor, windows=shot.windows
-            )
-        return _Showing(frame_id, shot, now)
-
-
-def _differs(before: Shot, after: Shot) -> bool:
-    captions_before, captions_after = (
-        [window.caption for window in shot.windows] for shot in (before, after)
-    )
-    return captions_before != captions_after or has_changed(before.screen.pixels, after.screen.pixels)
+    def _record_monitor(self, shot: Shot, monitor: _Monitor | None, now: datetime) -> _Monitor:
+        if not monitor or not monitor.reel.is_intact:
+            if monitor:
+                monitor.reel.show_until(now)
+            monitor = _Monitor(Sampler(), Reel(self._store, shot.screen.monitor), now)
+        had_input = self.idle_seconds <= (now - monitor.seen).total_seconds() + _INPUT_ECHO_SECONDS
+        monitor.seen = now
+        if not (
+            sample := monitor.sampler.offer(shot.screen.pixels, shot.windows, now.timestamp(), had_input)
+        ):
+            monitor.reel.show_until(now)
+        elif added := monitor.reel.add(now, sample.pixels, sample.windows, restless=sample.restless):
+            monitor.sampler.charge(added.picture_bytes)
+        return monitor

@@ -25,9 +25,15 @@ from recall.processes import this_process
 
 
 @contextmanager
-def serve(report: Callable[[], Report], ask: Callable[[Query], Future[QueryVector]]) -> Iterator[Address]:
+def serve(
+    report: Callable[[], Report], ask: Callable[[Query], Future[QueryVector]], hurry: Callable[[], None]
+) -> Iterator[Address]:
     async def get_report(_: Request) -> Response:
         return JSONResponse(report().model_dump())
+
+    async def post_hurry(_: Request) -> Response:
+        hurry()
+        return Response()
 
     async def post_query(request: Request) -> Response:
         body = await request.body()
@@ -42,7 +48,10 @@ def serve(report: Callable[[], Report], ask: Callable[[Query], Future[QueryVecto
             return PlainTextResponse(str(error), 503)
         return JSONResponse(VectorReply(maker=answer.maker, vector=answer.vector.tolist()).model_dump())
 
-    app = Starlette(routes=[Route("/report", get_report), Route("/query", post_query, methods=["POST"])])
+    posts = {"/hurry": post_hurry, "/query": post_query}
+    app = Starlette(
+        routes=[Route("/report", get_report), *(Route(*post, methods=["POST"]) for post in posts.items())]
+    )
     with socket.create_server((HOST, 0)) as listener:
         address = Address(
             process=this_process(), port=listener.getsockname()[1], token=secrets.token_urlsafe()

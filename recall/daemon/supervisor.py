@@ -11,17 +11,19 @@ from multiprocessing.connection import Connection
 import humanize
 import psutil
 
+from recall.daemon.budget import Budget
 from recall.daemon.log import report
 from recall.daemon.protocol import LOADING, Download
-from recall.daemon.worker import Assignment, Failed, Loading, Ready, Refused, run_worker
+from recall.daemon.worker import Assignment, Failed, Loading, Permit, Ready, Refused, run_worker
 from recall.errors import RecallError
 from recall.indexing.visual import Query, QueryVector
+from recall.settings import VisualSettings
 from recall.store import Store
-from recall.store.jobs import Backlog
+from recall.store.jobs import Backlog, Stage
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 300.0
 _QUEUE_POLL_SECONDS = 0.5
-_PIPE_POLL_SECONDS = 0.05
+_PIPE_POLL_SECONDS = 0.1
 _HEALTHY_SECONDS = 1800  # a failure after this long is a new one, and not a repeat
 _EXIT_SECONDS = 30
 _GRACE_SECONDS = 2
@@ -33,12 +35,17 @@ class _WorkerFailed(Exception):
 
 
 class Supervisor:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, budget: Budget) -> None:
         self.assignment = assignment
+        self._budget = budget
         self.problem: str | None = None
         self.download: Download | None = None
         self.engine: str | None = None
-        self._memory_limit = assignment.visual.memory_limit_bytes if assignment.visual else None
+        self._memory_limit = (
+            assignment.settings.memory_limit_bytes
+            if isinstance(assignment.settings, VisualSettings)
+            else None
+        )
         self._queries: deque[tuple[Query, Future[QueryVector]]] = deque()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._supervise, name=assignment.stage)
@@ -59,7 +66,7 @@ class Supervisor:
 
     def _supervise(self) -> None:
         # The visual worker always runs once, to fetch its model and queue the frames that lack its vectors.
-        must_run = self.assignment.visual is not None
+        must_run = self.assignment.stage == Stage.VISUAL
         delay = FIRST_RETRY_SECONDS
         while not self._stopping.is_set():
             began = time.monotonic()
@@ -78,8 +85,11 @@ class Supervisor:
                 delay = min(2 * delay, LONGEST_RETRY_SECONDS)
 
     def _await_work(self) -> bool:
+        stage = self.assignment.stage
         with Store(self.assignment.store_file, self.assignment.key) as store:
-            while not self._queries and not store.jobs.any_waiting(Backlog(self.assignment.stage)):
+            while not self._queries and not (
+                self._budget.allows(stage) and store.jobs.any_waiting(Backlog(stage))
+            ):
                 if self._stopping.wait(_QUEUE_POLL_SECONDS):
                     return False
         return True
@@ -88,7 +98,8 @@ class Supervisor:
         """Returns when the worker has gone idle or been stopped, and raises if it failed."""
         context = multiprocessing.get_context("spawn")
         pipe, workers_end = context.Pipe()
-        process = context.Process(target=run_worker, args=(self.assignment, workers_end, bool(self._queries)))
+        reasons = bool(self._queries), self._budget.allows(self.assignment.stage)
+        process = context.Process(target=run_worker, args=(self.assignment, workers_end, *reasons))
         process.start()
         workers_end.close()
         try:
@@ -110,9 +121,16 @@ class Supervisor:
 
     def _converse(self, pipe: Connection, worker: psutil.Process) -> None:
         """A query stays queued until it is answered, so one that meets an exiting worker goes to the next."""
-        can_ask = False
+        is_ready = can_ask = permitted = False
+        charged = 0.0
         while not self._stopping.is_set():
-            self._enforce_memory_limit(worker)
+            with suppress(psutil.NoSuchProcess):
+                self._enforce_memory_limit(worker)
+                used = sum(worker.cpu_times()[:2])
+                self._budget.charge(self.assignment.stage, used - charged)
+                charged = used
+            if is_ready and permitted != self._budget.allows(self.assignment.stage):
+                pipe.send(Permit(permitted := not permitted))
             if can_ask and self._queries:
                 pipe.send(self._queries[0][0])
                 can_ask = False
@@ -124,7 +142,8 @@ class Supervisor:
                 case Loading():
                     self.engine = LOADING
                 case Ready(engine):
-                    can_ask, self.engine, self.problem = True, engine, None
+                    is_ready = can_ask = True
+                    self.engine, self.problem = engine, None
                 case Failed(reason):
                     raise _WorkerFailed(reason)
                 case Refused(reason):
@@ -136,11 +155,10 @@ class Supervisor:
 
     def _enforce_memory_limit(self, worker: psutil.Process) -> None:
         """The engine's estimate should keep it within the limit. This holds when the estimate is wrong."""
-        with suppress(psutil.NoSuchProcess):
-            if self._memory_limit and worker.memory_info().rss > self._memory_limit:
-                worker.kill()
-                limit = humanize.naturalsize(self._memory_limit)
-                raise RecallError(f"The visual worker outgrew its memory limit of {limit}, and was stopped.")
+        if self._memory_limit and worker.memory_info().rss > self._memory_limit:
+            worker.kill()
+            limit = humanize.naturalsize(self._memory_limit)
+            raise RecallError(f"The visual worker outgrew its memory limit of {limit}, and was stopped.")
 
     def _refuse_queries(self, reason: str) -> None:
         with suppress(IndexError):

@@ -1,6 +1,5 @@
 """A child process that holds one model, works off its stage's queue, and exits when idle."""
 
-import os
 import signal
 import sys
 import time
@@ -11,28 +10,39 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
 from recall.indexing.backlog import Consumer, Indexer
 from recall.indexing.text import TextIndexer
-from recall.indexing.visual import VisualIndexer, VisualModel, fetch_model, maker_of
-from recall.settings import VisualSettings
+from recall.indexing.visual import Query, QueryVector, VisualIndexer, VisualModel, fetch_model, maker_of
+from recall.settings import TextSettings, VisualSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import Key
 
 IDLE_SECONDS = {Stage.TEXT: 120, Stage.VISUAL: 600}
-_POLL_SECONDS = 0.2
-_NICENESS = 10
+_POLL_SECONDS = 0.25
+_NICENESS = 19
 
 
 @dataclass(frozen=True)
 class Assignment:
-    stage: Stage
     store_file: Path
     key: Key
-    visual: VisualSettings | None = None
+    settings: TextSettings | VisualSettings
     weights_stamp: object = None  # changes when a model folder's weights do, which calls for a new worker
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.VISUAL if isinstance(self.settings, VisualSettings) else Stage.TEXT
+
+
+# A supervisor sends its worker queries, and this whenever the budget's answer changes.
+@dataclass(frozen=True)
+class Permit:
+    granted: bool
 
 
 # A worker sends its supervisor these, `Download` for progress, and a `QueryVector` or `Refused` per query.
@@ -56,17 +66,16 @@ class Failed:
     reason: str
 
 
-def run_worker(assignment: Assignment, pipe: Connection, has_query: bool) -> None:
+def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_index: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides when to stop
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # the hub client cleans up after this alone
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _NICENESS))  # the first is Windows' form
     try:
         with Store(assignment.store_file, assignment.key) as store:
-            if assignment.visual:
-                _work_on_looks(store, assignment.visual, pipe, has_query)
+            if isinstance(assignment.settings, VisualSettings):
+                _work_on_looks(store, assignment.settings, pipe, has_query, may_index)
             else:
-                _work_on_text(store, pipe)
+                _work_on_text(store, assignment.settings, pipe)
     except KeyboardInterrupt:
         pass
     except Exception as error:
@@ -75,50 +84,83 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool) -> Non
         sys.exit(1)
 
 
-def _work_on_text(store: Store, pipe: Connection) -> None:
-    indexer = TextIndexer(store)
+def _work_on_text(store: Store, settings: TextSettings, pipe: Connection) -> None:
+    indexer = TextIndexer(store, settings.script)
     pipe.send(Ready(None))
-    # Nothing is ever sent to this worker, but listening shows when the daemon has died.
-    _work(store, indexer, Stage.TEXT, pipe, lambda: bool(_receive(pipe)))
+    _Shift(Stage.TEXT, pipe).work(store, indexer)
 
 
-def _work_on_looks(store: Store, settings: VisualSettings, pipe: Connection, has_query: bool) -> None:
+def _work_on_looks(
+    store: Store, settings: VisualSettings, pipe: Connection, has_query: bool, may_index: bool
+) -> None:
     files = fetch_model(settings, lambda done, total: pipe.send(Download(done=done, total=total)))
     store.vectors.adopt(maker_of(files))
-    if not has_query and not store.jobs.any_waiting(Backlog(Stage.VISUAL)):
+    if not has_query and not (may_index and store.jobs.any_waiting(Backlog(Stage.VISUAL))):
         return
     pipe.send(Loading())
     model = VisualModel.load(settings, files, store)
-
-    def answer_query() -> bool:
-        if (query := _receive(pipe)) is None:
-            return False
-        try:
-            pipe.send(model.embed_query(query))
-        except Exception as error:
-            pipe.send(Refused(report(error)))
-        return True
-
-    # A frame can take many seconds on a CPU, so queries are let in between its layers.
-    indexer = VisualIndexer(store, model, between_layers=answer_query)
     pipe.send(Ready(str(model.engine.kernels)))
-    _work(store, indexer, Stage.VISUAL, pipe, answer_query)
+    shift = _Shift(Stage.VISUAL, pipe, model.embed_query)
+    # A frame can take many seconds on a CPU, so queries and the budget get their say between its layers.
+    shift.work(store, VisualIndexer(store, model, between_layers=shift.await_permit))
 
 
-def _work(
-    store: Store, indexer: Indexer[Any], stage: Stage, pipe: Connection, serve: Callable[[], bool]
-) -> None:
-    consumer = Consumer(store, indexer, Backlog(stage))
-    last_busy = time.monotonic()
-    while time.monotonic() - last_busy < IDLE_SECONDS[stage]:
-        if serve() or consumer.index_next():
-            last_busy = time.monotonic()
-        else:
-            pipe.poll(_POLL_SECONDS)
+class _ShiftOver(BaseException):
+    """No `Exception`, since it must pass through a frame's indexing without counting against the frame."""
 
 
-def _receive(pipe: Connection) -> Any:
-    try:
-        return pipe.recv() if pipe.poll() else None
-    except (EOFError, OSError):  # the daemon has died
-        sys.exit()
+class _Shift:
+    """Lasts until the worker has neither indexed nor answered for its idle time, or the daemon has died."""
+
+    def __init__(
+        self, stage: Stage, pipe: Connection, answer: Callable[[Query], QueryVector] | None = None
+    ) -> None:
+        self._stage = stage
+        self._pipe = pipe
+        self._answer = answer
+        self._permitted = False
+        self._last_busy = time.monotonic()
+
+    def work(self, store: Store, indexer: Indexer[Any]) -> None:
+        consumer = Consumer(store, indexer, Backlog(self._stage))
+        with suppress(_ShiftOver):
+            while True:
+                self._await_permit()
+                if consumer.index_next():
+                    self._last_busy = time.monotonic()
+                else:
+                    self._wait()
+
+    def await_permit(self) -> None:
+        """For the middle of a frame."""
+        self._last_busy = time.monotonic()
+        self._await_permit()
+
+    def _await_permit(self) -> None:
+        self._listen(0)
+        while not self._permitted:
+            self._wait()
+
+    def _wait(self) -> None:
+        self._listen(_POLL_SECONDS)
+        if time.monotonic() - self._last_busy > IDLE_SECONDS[self._stage]:
+            raise _ShiftOver
+
+    def _listen(self, seconds: float) -> None:
+        try:
+            while self._pipe.poll(seconds):
+                message, seconds = self._pipe.recv(), 0
+                if isinstance(message, Permit):
+                    self._permitted = message.granted
+                else:
+                    self._pipe.send(self._reply_to(message))
+                    self._last_busy = time.monotonic()
+        except (EOFError, OSError):
+            raise _ShiftOver from None
+
+    def _reply_to(self, query: Query) -> QueryVector | Refused:
+        assert self._answer
+        try:
+            return self._answer(query)
+        except Exception as error:
+            return Refused(report(error))

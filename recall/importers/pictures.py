@@ -14,11 +14,14 @@ from PIL import ExifTags, Image, ImageOps
 
 from recall.embed.image import to_rgb
 from recall.errors import RecallError, describe
-from recall.store import Store, pictures
+from recall.indexing.reel import Reel
+from recall.pictures.cells import to_pixels
+from recall.pictures.sheets import MAX_SIDE
+from recall.store import Store
+from recall.store.frames import Origin
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 MAX_PIXELS = 80_000_000  # an 8K screen has 33 million
-MAX_SIDE = 16_383  # WebP's limit
 MAX_ASPECT = 200
 MAX_FILE_BYTES = 256 * 2**20
 RUN_GAP = timedelta(minutes=1)  # pictures closer than this count as one stretch of time
@@ -37,15 +40,14 @@ class ImportReport:
 @dataclass(frozen=True)
 class Picture:
     image: Image.Image  # upright RGB
-    storable: bytes | None  # the file itself, if it decodes straight to that
+    lossy_file: bytes | None  # the file itself, if it is lossy and decodes straight to that
 
 
 def import_pictures(store: Store, path: Path, on_progress: Callable[[int, int], None]) -> ImportReport:
     """Commits the pictures one by one, oldest first. One that the store already has is passed over."""
     report = ImportReport()
     files = _dated_files(path, report)
-    last_id: int | None = None
-    last_moment: datetime | None = None
+    reel, last_moment = Reel(store), None
     for done, (moment, file) in enumerate(files):
         on_progress(done, len(files))
         try:
@@ -59,18 +61,17 @@ def import_pictures(store: Store, path: Path, on_progress: Callable[[int, int], 
         except (RecallError, OSError) as error:
             report.skipped.append(describe(error))
             continue
-        encoded = picture.storable or pictures.encode(picture.image)
-        after = last_id if last_moment and moment - last_moment <= RUN_GAP else None
-        source = os.fsencode(file.absolute()).decode(errors="replace")
-        with store.transaction():
-            if store.frames.has_imported(key):  # by another import, just now
-                report.already_there += 1
-                continue
-            last_id = store.frames.add(
-                moment, encoded, picture.image.size, after=after, source=source, import_key=key
-            )
+        if last_moment and moment - last_moment > RUN_GAP:
+            reel.show_until(moment)
+            reel = Reel(store)
+        origin = Origin(os.fsencode(file.absolute()).decode(errors="replace"), key)
+        if reel.add(moment, to_pixels(picture.image), origin=origin, lossy_file=picture.lossy_file):
+            report.added += 1
+        else:  # another import got there first
+            report.already_there += 1
         last_moment = moment
-        report.added += 1
+    if last_moment:
+        reel.show_until(last_moment + RUN_GAP)
     on_progress(len(files), len(files))
     return report
 
@@ -127,7 +128,8 @@ def _decode(data: bytes, file: Path) -> Picture:
         image.load()
         upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
         if upright and image.mode == "RGB" and not image.has_transparency_data:
-            return Picture(image, data)
+            is_lossy = image.format in ("JPEG", "MPO") or data[12:16] == b"VP8 "
+            return Picture(image, data if is_lossy else None)
         return Picture(to_rgb(ImageOps.exif_transpose(image)), None)
     except Image.DecompressionBombError:
         raise too_large from None

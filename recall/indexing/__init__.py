@@ -1,1 +1,1 @@
-"""Works off the store's queue. Live frames and imported ones take the same path."""
+"""Fills the store's queue and works it off. Live frames and imported ones take the same path."""

@@ -51,6 +51,9 @@ class Consumer(Generic[Result]):
                     f"The {stage} stage fails on frame after frame: {describe(error)}"
                 ) from error
             return True
+        except BaseException:  # an interruption, which is no fault of the frame's
+            store.jobs.release(stage, frame_id)
+            raise
         self._failed_in_a_row.clear()
         with store.transaction():
             if store.jobs.finish(stage, frame_id):

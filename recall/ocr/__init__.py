@@ -1,1 +1,1 @@
-"""Pixels to lines of text with boxes."""
+"""Pixels to lines of text. Only pixels that have not been read lately reach a model."""

@@ -2,7 +2,7 @@
 
 from recall.search.spans import Sighting, Span, gather
 from recall.store import Store
-from recall.store.frames import Filter
+from recall.store.frames import Filter, Frame
 from recall.store.vectors import Maker, Vector
 
 CANDIDATES_PER_HIT = 20
@@ -12,9 +12,11 @@ SAME_SCREEN_COSINE = 0.97
 
 def search_looks(store: Store, maker: Maker, query: Vector, within: Filter, limit: int) -> list[Span]:
     nearest = store.vectors.nearest(maker, query, max(MIN_CANDIDATES, CANDIDATES_PER_HIT * limit), within)
-    sightings = (
-        Sighting(frame, nearest[frame.id][0], frame.caption) for frame in store.frames.get_many(nearest)
-    )
-    return gather(sightings, lambda a, b: float(nearest[a.id][1] @ nearest[b.id][1]) >= SAME_SCREEN_COSINE)[
-        :limit
-    ]
+
+    def alike(one: Frame, other: Frame) -> bool:
+        ours, theirs = (nearest[frame.stand_in or frame.id][1] for frame in (one, other))
+        return float(ours @ theirs) >= SAME_SCREEN_COSINE
+
+    frames = store.frames.seen_through(nearest, within)
+    sightings = (Sighting(frame, nearest[frame.stand_in or frame.id][0], frame.caption) for frame in frames)
+    return gather(sightings, alike)[:limit]

@@ -4,18 +4,14 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 
 from recall.errors import RecallError
 from recall.scene import Box, Caption, Window, main_window
-from recall.store.jobs import Jobs
-from recall.store.pictures import Pictures
+from recall.store.jobs import Jobs, Stage
 from recall.times import to_ms
-
-# Short runs let workers, who go forwards through the newest run, reach the present soon.
-MAX_RUN_FRAMES = 120
 
 # Conditions on `frames` and `captions`, with the fields of `Filter` as parameters.
 IN_PERIOD = "frames.end_ms >= :since_ms AND frames.start_ms <= :until_ms"
@@ -29,6 +25,13 @@ class Filter:
     app: str = ""
 
 
+class Origin(NamedTuple):
+    """Of an imported frame."""
+
+    source: str
+    import_key: bytes
+
+
 @dataclass(frozen=True)
 class Frame:
     id: int
@@ -38,6 +41,7 @@ class Frame:
     start_ms: int
     end_ms: int
     utc_offset: int
+    stand_in: int | None
     source: str | None
     caption: Caption | None
 
@@ -51,18 +55,20 @@ class Frame:
 
     def follows(self, other: "Frame") -> bool:
         """Whether nothing came between the two, even if a new run began."""
-        on_same_monitor = self.monitor is not None and self.monitor == other.monitor
-        return self.previous_id == other.id or (on_same_monitor and self.start_ms == other.end_ms)
+        if self.monitor is None:
+            return self.previous_id == other.id
+        return self.monitor == other.monitor and self.start_ms == other.end_ms
 
     def _local(self, ms: int) -> datetime:
         return datetime.fromtimestamp(ms / 1000, timezone(timedelta(seconds=self.utc_offset)))
 
 
-def caption_id(db: apsw.Connection, caption: Caption | None) -> int | None:
+def caption_id(db: apsw.Connection, run_id: int, caption: Caption | None) -> int | None:
     if caption is None:
         return None
-    db.execute("INSERT OR IGNORE INTO captions (app, title) VALUES (?, ?)", caption)
-    return int(db.execute("SELECT id FROM captions WHERE app = ? AND title = ?", caption).get)
+    row = (run_id, *caption)
+    known = db.execute("SELECT id FROM captions WHERE run_id = ? AND app = ? AND title = ?", row).get
+    return int(known or db.execute("INSERT INTO captions VALUES (NULL, ?, ?, ?) RETURNING id", row).get)
 
 
 def with_caption(row: Sequence[Any]) -> list[Any]:
@@ -72,44 +78,46 @@ def with_caption(row: Sequence[Any]) -> list[Any]:
 
 
 class Frames:
-    def __init__(self, db: apsw.Connection, pictures: Pictures, jobs: Jobs) -> None:
+    def __init__(self, db: apsw.Connection, jobs: Jobs) -> None:
         self._db = db
-        self._pictures = pictures
         self._jobs = jobs
+
+    def start_run(self, monitor: str | None, moment: datetime, size: tuple[int, int]) -> int:
+        insert = "INSERT INTO runs (monitor, start_ms, width, height) VALUES (?, ?, ?, ?) RETURNING id"
+        return int(self._db.execute(insert, (monitor, to_ms(moment), *size)).get)
+
+    def is_open(self, run_id: int) -> bool:
+        return bool(self._db.execute("SELECT NOT sealed FROM runs WHERE id = ?", (run_id,)).get)
 
     def add(
         self,
+        run_id: int,
         moment: datetime,
-        picture: bytes,
-        size: tuple[int, int],
-        *,
-        after: int | None = None,
-        monitor: str | None = None,
         windows: Sequence[Window] = (),
-        source: str | None = None,
-        import_key: bytes | None = None,
+        *,
+        stand_in: int | None = None,
+        origin: Origin | None = None,
     ) -> int:
-        """Commits a frame along with the jobs that will index it.
-
-        It joins the run of the frame that it comes straight `after`, if that run has its size and has room.
-        """
-        db, ms = self._db, to_ms(moment)
+        """Adds a frame along with the jobs that will index it."""
+        db, ms, main = self._db, to_ms(moment), main_window(windows)
         offset = int((moment.utcoffset() or timedelta()).total_seconds())
-        main = main_window(windows)
-        with db:
-            run_id = self._run_to_continue(after, size) or self._start_run(monitor, ms, size)
-            frame_id: int = db.execute(
-                "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                (run_id, ms, ms, offset, caption_id(db, main.caption if main else None), source, import_key),
-            ).get
-            for depth, window in enumerate(windows):
-                db.execute(
-                    "INSERT INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    (frame_id, depth, caption_id(db, window.caption), window.focused, *window.box),
-                )
-            self._pictures.put(frame_id, picture)
-            self._jobs.add_frame(frame_id)
+        caption = caption_id(db, run_id, main.caption if main else None)
+        frame_id: int = db.execute(
+            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (run_id, ms, ms, offset, caption, stand_in, *(origin or (None, None))),
+        ).get
+        for depth, window in enumerate(windows):
+            db.execute(
+                "INSERT INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (frame_id, depth, caption_id(db, run_id, window.caption), window.focused, *window.box),
+            )
+        for stage in Stage if stand_in is None else [Stage.TEXT]:
+            self._jobs.add(stage, frame_id)
         return frame_id
+
+    def give_own_vector(self, frame_id: int) -> None:
+        self._db.execute("UPDATE frames SET stand_in = NULL WHERE id = ?", (frame_id,))
+        self._jobs.add(Stage.VISUAL, frame_id)
 
     def extend(self, frame_id: int, moment: datetime) -> None:
         self._db.execute("UPDATE frames SET end_ms = ? WHERE id = ?", (to_ms(moment), frame_id))
@@ -135,6 +143,15 @@ class Frames:
         """The run's frames, in order, that touch the filter's period."""
         return self._select(f"frames.run_id = :run AND {IN_PERIOD}", vars(within) | {"run": run_id})
 
+    def seen_through(self, ids: Collection[int], within: Filter) -> list[Frame]:
+        """These frames and those that they stand in for, as far as they touch the filter's period."""
+        given = "(SELECT value FROM json_each(:ids))"
+        return self._select(
+            f"""frames.run_id IN (SELECT run_id FROM frames WHERE id IN {given})
+            AND coalesce(stand_in, frames.id) IN {given} AND {IN_PERIOD}""",
+            vars(within) | {"ids": json.dumps(list(ids))},
+        )
+
     def windows(self, frame_id: int) -> list[Window]:
         """Front to back."""
         rows = self._db.execute(
@@ -146,24 +163,12 @@ class Frames:
 
     def _select(self, condition: str, parameters: Any) -> list[Frame]:
         rows = self._db.execute(
-            f"""SELECT frames.id, run_id,
+            f"""SELECT frames.id, frames.run_id,
                 (SELECT max(id) FROM frames AS earlier WHERE run_id = frames.run_id AND id < frames.id),
-                monitor, frames.start_ms, end_ms, utc_offset, source, app, title
-            FROM frames JOIN runs ON runs.id = run_id LEFT JOIN captions ON captions.id = caption_id
+                monitor, frames.start_ms, end_ms, utc_offset, stand_in, source, app, title
+            FROM frames JOIN runs ON runs.id = frames.run_id
+            LEFT JOIN captions ON captions.id = caption_id
             WHERE {condition} ORDER BY frames.id""",
             parameters,
         )
         return [Frame(*with_caption(row)) for row in rows]
-
-    def _run_to_continue(self, after: int | None, size: tuple[int, int]) -> int | None:
-        run_id: int | None = self._db.execute(
-            """SELECT runs.id FROM frames JOIN runs ON runs.id = run_id
-            WHERE frames.id = ? AND width = ? AND height = ?
-                AND (SELECT count(*) FROM frames WHERE run_id = runs.id) < ?""",
-            (after, *size, MAX_RUN_FRAMES),
-        ).get
-        return run_id
-
-    def _start_run(self, monitor: str | None, ms: int, size: tuple[int, int]) -> int:
-        insert = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?) RETURNING id"
-        return int(self._db.execute(insert, (monitor, ms, *size)).get)

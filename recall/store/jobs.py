@@ -11,9 +11,16 @@ from recall.processes import find_process, this_process
 MAX_FAILURES = 3
 
 _ENQUEUE = """INSERT OR IGNORE INTO jobs (stage, run_start_ms, run_id, frame_id)
-    SELECT ?, runs.start_ms, run_id, frames.id FROM frames JOIN runs ON runs.id = run_id"""
+    SELECT :stage, runs.start_ms, run_id, frames.id FROM frames JOIN runs ON runs.id = run_id WHERE"""
 _WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND frame_id <= :last_frame
     AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)"""
+
+
+def lacks_vector(model_id: str) -> str:
+    """A condition on `frames`."""
+    return f"""stand_in IS NULL
+        AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)
+        AND frames.id NOT IN (SELECT frame_id FROM vectors WHERE model_id = {model_id})"""
 
 
 class Stage(StrEnum):
@@ -35,15 +42,17 @@ class Jobs:
         self._db = db
         self._me = this_process()
 
-    def add_frame(self, frame_id: int) -> None:
-        self._db.executemany(f"{_ENQUEUE} WHERE frames.id = ?", [(stage, frame_id) for stage in Stage])
+    def add(self, stage: Stage, frame_id: int) -> None:
+        self._db.execute(f"{_ENQUEUE} frames.id = :frame", {"stage": stage, "frame": frame_id})
 
     def require_vectors_of(self, model_id: int) -> None:
-        """Makes the visual jobs exactly the frames that have no vector of this model."""
-        embedded = "(SELECT frame_id FROM vectors WHERE model_id = ?)"
-        parameters = (Stage.VISUAL, model_id)
-        self._db.execute(f"DELETE FROM jobs WHERE stage = ? AND frame_id IN {embedded}", parameters)
-        self._db.execute(f"{_ENQUEUE} WHERE frames.id NOT IN {embedded}", parameters)
+        """Makes the visual jobs exactly the frames that lack a vector of this model."""
+        self._db.execute(
+            f"""DELETE FROM jobs
+            WHERE stage = :stage AND frame_id IN (SELECT frame_id FROM vectors WHERE model_id = :model);
+            {_ENQUEUE} {lacks_vector(":model")}""",
+            {"stage": Stage.VISUAL, "model": model_id},
+        )
 
     def hurry(self, backlog: Backlog) -> None:
         """Puts these jobs ahead of the rest, whichever process will do them."""

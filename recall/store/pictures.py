@@ -1,26 +1,102 @@
-"""Frames' pictures. No other module knows how they are encoded."""
+"""Frames' pictures: a layout for each, and the sheets that the frames of a run share."""
 
-import io
+import json
+from collections.abc import Collection
+from functools import partial
 
 import apsw
+import numpy as np
+import xxhash
+from cachetools import LRUCache
 from PIL import Image
 
+from recall.errors import RecallError
+from recall.pictures import layout
+from recall.pictures.cells import Cells, to_image
+from recall.pictures.patcher import Patch
+from recall.pictures.sheets import Sheet
+from recall.store.snapshot import snapshot
 
-def encode(image: Image.Image) -> bytes:
-    """Pixel-exact. Slow enough to belong outside a transaction."""
-    encoded = io.BytesIO()
-    image.save(encoded, "WEBP", lossless=True, method=1, quality=60)
-    return encoded.getvalue()
+_DECODED_BYTES = 128 * 2**20  # enough for all that a 4K frame may draw on
 
 
 class Pictures:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
+        # By content, so that it is right whatever other processes do to the store.
+        self._decoded: LRUCache[bytes, Cells] = LRUCache(_DECODED_BYTES, lambda cells: cells.nbytes)
 
-    def put(self, frame_id: int, data: bytes) -> None:
-        """`data` comes from `encode`, or is an upright RGB picture file."""
-        self._db.execute("INSERT INTO pictures VALUES (?, ?)", (frame_id, data))
+    def put(self, run_id: int, frame_id: int, patch: Patch) -> None:
+        db = self._db
+        db.execute("INSERT INTO pictures VALUES (?, ?)", (frame_id, patch.layout))
+        for sheet in patch.sheets:
+            db.execute(
+                "INSERT INTO sheets VALUES (?, ?, ?, ?)",
+                (run_id, sheet.number, sheet.first_column, sheet.data),
+            )
+        db.execute(
+            "UPDATE runs SET picture_bytes = picture_bytes + ? WHERE id = ?", (patch.size_in_bytes, run_id)
+        )
 
     def get(self, frame_id: int) -> Image.Image:
-        data = self._db.execute("SELECT data FROM pictures WHERE frame_id = ?", (frame_id,)).get
-        return Image.open(io.BytesIO(data)).convert("RGB")
+        """A frame that follows the last one asked for costs only the decoding of what is new in it."""
+        with snapshot(self._db):
+            found = self._db.execute(
+                """SELECT run_id, width, layout FROM pictures
+                JOIN frames ON frames.id = frame_id JOIN runs ON runs.id = run_id WHERE frame_id = ?""",
+                (frame_id,),
+            ).get
+            if not found:
+                raise RecallError(
+                    f"The picture of frame {frame_id} was let go to save space; its text is kept."
+                )
+            run_id, width, packed = found
+            return to_image(
+                layout.render(layout.unpack(packed), partial(self._open_sheet, run_id))[:, :width]
+            )
+
+    def delete(self, run_id: int, frame_ids: Collection[int]) -> None:
+        """Erases each cell that no other picture of the run shows. The others come back just as before."""
+        db, doomed = self._db, set(frame_ids)
+        db.execute("UPDATE runs SET sealed = 1 WHERE id = ?", (run_id,))
+        of_run = "FROM pictures JOIN frames ON frames.id = frame_id WHERE run_id = ?"
+        packed = dict(db.execute(f"SELECT frame_id, layout {of_run}", (run_id,)))
+        if kept := [layout.unpack(packed[frame_id]) for frame_id in packed.keys() - doomed]:
+            gone = (layout.unpack(packed[frame_id]) for frame_id in packed.keys() & doomed)
+            users = [(one, set(layout.sheets_in(one))) for one in kept]
+            for number in {number for one in gone for number in layout.sheets_in(one)}:
+                self._trim(run_id, number, [one for one, numbers in users if number in numbers])
+        else:
+            db.execute("DELETE FROM sheets WHERE run_id = ?", (run_id,))
+        ids = json.dumps(list(doomed))
+        db.execute("DELETE FROM pictures WHERE frame_id IN (SELECT value FROM json_each(?))", (ids,))
+        db.execute(
+            f"""UPDATE runs SET picture_bytes = (SELECT total(length(layout)) {of_run})
+                + (SELECT total(length(data)) FROM sheets WHERE run_id = ?) WHERE id = ?""",
+            (run_id,) * 3,
+        )
+
+    def _trim(self, run_id: int, number: int, users: list[layout.Layout]) -> None:
+        if not users:
+            self._db.execute("DELETE FROM sheets WHERE run_id = ? AND number = ?", (run_id, number))
+            return
+        sheet = self._sheet(run_id, number)
+        cells = sheet.cells()
+        used = np.zeros(cells.shape[:2], bool)
+        for user in users:
+            layout.mark_use(used, number, sheet.first_column, user)
+        if (cells[~used] & 0xFFFFFF).any():
+            trimmed = (sheet.keeping(cells, used).data, run_id, number)
+            self._db.execute("UPDATE sheets SET data = ? WHERE run_id = ? AND number = ?", trimmed)
+
+    def _open_sheet(self, run_id: int, number: int) -> tuple[int, Cells]:
+        sheet = self._sheet(run_id, number)
+        key = xxhash.xxh3_128_digest(sheet.data)
+        cells = self._decoded[key] if key in self._decoded else sheet.cells()
+        if cells.nbytes <= _DECODED_BYTES:
+            self._decoded[key] = cells
+        return sheet.first_column, cells
+
+    def _sheet(self, run_id: int, number: int) -> Sheet:
+        query = "SELECT number, first_column, data FROM sheets WHERE run_id = ? AND number = ?"
+        return Sheet(*self._db.execute(query, (run_id, number)).get)

@@ -1,7 +1,8 @@
 """A connection to the store, with one attribute for each kind of thing that it holds."""
 
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -10,15 +11,20 @@ import sqlite_vec
 
 from recall.errors import StoreError
 from recall.home import Home
+from recall.store.eraser import Eraser
 from recall.store.frames import Frames
 from recall.store.jobs import Jobs
 from recall.store.keys import Key, obtain_key
 from recall.store.pictures import Pictures
+from recall.store.retention import Retention
 from recall.store.schema import migrate
+from recall.store.snapshot import snapshot
 from recall.store.vectors import Vectors
 from recall.store.words import Words, spaced
 
 _BUSY_TIMEOUT_MS = 60_000
+_LOG_BYTES_KEPT = 4 * 2**20
+MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {"spaced": spaced, "casefold": str.casefold}
 
 
@@ -37,6 +43,7 @@ class Store:
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
             db.pragma("synchronous", "normal")
+            db.pragma("journal_size_limit", _LOG_BYTES_KEPT)
             db.enable_load_extension(True)
             db.load_extension(sqlite_vec.loadable_path())
             db.enable_load_extension(False)
@@ -45,9 +52,11 @@ class Store:
             migrate(db, path)
         self.jobs = Jobs(db)
         self.pictures = Pictures(db)
-        self.frames = Frames(db, self.pictures, self.jobs)
+        self.frames = Frames(db, self.jobs)
         self.words = Words(db)
         self.vectors = Vectors(db, self.jobs)
+        self.eraser = Eraser(db, self.frames, self.pictures, self.words)
+        self.retention = Retention(db, self.eraser)
 
     @classmethod
     def open(cls, home: Home) -> Self:
@@ -66,6 +75,17 @@ class Store:
     def transaction(self) -> Iterator[None]:
         with self._explaining_errors(), self.db:
             yield
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return snapshot(self.db)
+
+    def require_room(self) -> None:
+        """Filling the disk would harm more than this program."""
+        if shutil.disk_usage(self.path.parent).free < MIN_FREE_BYTES:
+            raise StoreError(
+                f"The disk that holds {self.path.parent} is nearly full; "
+                f"nothing is stored until it has {MIN_FREE_BYTES // 10**6} MB free."
+            )
 
     def size_in_bytes(self) -> int:
         """What the file measures once its log has been folded in."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recall.store.frames import IN_APP, IN_PERIOD, Filter
-from recall.store.jobs import Jobs
+from recall.store.jobs import Jobs, lacks_vector
 
 WIDTH = 1024  # a prefix of the model's vector; narrower ones search markedly worse
 MAX_NEAREST = 4096  # sqlite-vec's limit
@@ -49,6 +49,10 @@ class Vectors:
         query = f"SELECT count(*) FROM vectors WHERE model_id = {_MODEL_ID}"
         return int(self._db.execute(query, maker._asdict()).get)
 
+    def count_lacking(self, maker: Maker) -> int:
+        query = f"SELECT count(*) FROM frames WHERE {lacks_vector(_MODEL_ID)}"
+        return int(self._db.execute(query, maker._asdict()).get)
+
     def nearest(
         self, maker: Maker, query: Vector, count: int, within: Filter
     ) -> dict[int, tuple[float, Vector]]:
@@ -56,7 +60,7 @@ class Vectors:
         target = _fit(query)
         # sqlite-vec applies this form of condition before it cuts to the nearest.
         filtered = f"""AND rowid IN (
-            SELECT frames.id FROM frames LEFT JOIN captions ON captions.id = caption_id
+            SELECT coalesce(stand_in, frames.id) FROM frames LEFT JOIN captions ON captions.id = caption_id
             WHERE {IN_PERIOD} AND {IN_APP})"""
         rows = self._db.execute(
             f"""WITH near AS MATERIALIZED (

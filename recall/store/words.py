@@ -14,6 +14,21 @@ from recall.store.frames import IN_APP, Filter, Frame, caption_id, with_caption
 # Kana and Han, which are written without spaces.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 
+_FRAMES_BETWEEN = "FROM frames WHERE run_id = :run AND id BETWEEN"
+_DROP_UNSEEN = f"""
+    DELETE FROM lines
+    WHERE run_id = :run AND NOT EXISTS (SELECT 1 {_FRAMES_BETWEEN} first_frame AND last_frame);
+    UPDATE lines
+    SET (first_frame, last_frame) = (SELECT min(id), max(id) {_FRAMES_BETWEEN} first_frame AND last_frame)
+    WHERE run_id = :run;
+    DELETE FROM line_boxes WHERE (line_id, from_frame) IN (
+        SELECT line_id, from_frame FROM (
+            SELECT line_id, from_frame, last_frame,
+                lead(from_frame, 1, last_frame + 1) OVER (PARTITION BY line_id ORDER BY from_frame) AS moved
+            FROM lines JOIN line_boxes ON line_id = id WHERE run_id = :run
+        ) WHERE NOT EXISTS (SELECT 1 {_FRAMES_BETWEEN} from_frame AND min(moved - 1, last_frame))
+    )"""
+
 
 def spaced(text: str) -> str:
     """Makes each such character a word, so that any part of a sentence can be found as a phrase."""
@@ -61,11 +76,11 @@ class Words:
         """The lines, in the filter's app, that hold these words in a row. Punctuation only parts words."""
         quoted = spaced(phrase).replace('"', '""')
         rows = self._db.execute(
-            f"""SELECT lines.id, run_id, first_frame, last_frame, lines.text, app, title
+            f"""SELECT lines.id, lines.run_id, first_frame, last_frame, lines.text, app, title
             FROM line_words CROSS JOIN lines ON lines.id = line_words.rowid
             LEFT JOIN captions ON captions.id = caption_id
             WHERE line_words MATCH :match AND {IN_APP}
-                AND (:runs IS NULL OR run_id IN (SELECT value FROM json_each(:runs)))""",
+                AND (:runs IS NULL OR lines.run_id IN (SELECT value FROM json_each(:runs)))""",
             {
                 "match": f'"{quoted}"' + ("*" if prefix else ""),
                 "app": within.app,
@@ -74,8 +89,18 @@ class Words:
         )
         return [StoredLine(*with_caption(row)) for row in rows]
 
+    def drop_unseen(self, run_id: int) -> None:
+        """After frames were deleted: drops the lines and places that none of the remaining ones showed."""
+        self._db.execute(_DROP_UNSEEN, {"run": run_id})
+
     def _insert(self, frame: Frame, line: Line) -> int:
-        values = (frame.run_id, frame.id, frame.id, caption_id(self._db, line.caption), line.text)
+        values = (
+            frame.run_id,
+            frame.id,
+            frame.id,
+            caption_id(self._db, frame.run_id, line.caption),
+            line.text,
+        )
         return int(
             self._db.execute("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", values).get
         )
@@ -87,7 +112,7 @@ class Words:
             LEFT JOIN line_boxes ON line_id = lines.id AND from_frame = (
                 SELECT max(from_frame) FROM line_boxes WHERE line_id = lines.id AND from_frame <= :frame
             )
-            WHERE run_id = :run AND last_frame >= :frame AND first_frame <= :frame ORDER BY y, x""",
+            WHERE lines.run_id = :run AND last_frame >= :frame AND first_frame <= :frame ORDER BY y, x""",
             {"run": run_id, "frame": frame_id},
         )
         return [

@@ -8,6 +8,7 @@ from Xlib.display import Display
 
 from recall.capture.desktop import open_desktop, take_shots
 from recall.errors import RecallError
+from recall.pictures.cells import to_image
 from recall.scene import Caption
 from tests.support import wait_for
 
@@ -26,7 +27,7 @@ def test_windows_come_front_to_back_with_their_title_bars(desktop):
     assert (front.caption, front.focused) == (Caption("XTerm", "café 发票"), True)
     assert (behind.caption, behind.focused) == (Caption("XTerm", "behind"), False)
     assert front.box[:2] == (400, 200)
-    assert shot.screen.image() == expected
+    assert to_image(shot.screen.pixels) == expected
     assert expected.getbbox() == (20, 30, front.box.right, front.box.bottom)
 
 
@@ -78,4 +79,4 @@ def test_each_monitor_has_its_own_windows_and_a_mirror_counts_once(desktop):
     assert (left.screen.box, left.windows) == ((0, 0, 640, 720), [])
     assert left.screen.monitor != right.screen.monitor
     assert [window.box[:2] for window in right.windows] == [(60, 100)]
-    assert right.screen.image().getbbox()[:2] == (60, 100)
+    assert to_image(right.screen.pixels).getbbox()[:2] == (60, 100)

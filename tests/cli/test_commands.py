@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from recall.cli import main
 from recall.scene import Caption
-from tests.support import DOT, add_read_frames, at
+from tests.support import DOT, add_frames, add_read_frames
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_screen_text_cannot_drive_the_terminal(run, store):
     ],
 )
 def test_an_error_is_one_sentence_on_stderr(run, store, arguments, cause):
-    store.frames.add(at(0), DOT, (8, 8), monitor="screen")
+    add_frames(store, [DOT])
     result = run(*arguments)
     assert (result.exit_code > 0, result.stdout) == (True, "")
     [sentence] = [line for line in result.stderr.splitlines() if line and not line.startswith("Adding")]

@@ -215,3 +215,27 @@ def test_doctor_passes_the_arithmetic_and_fails_random_weights(tiny_model):
         ["ok", "One frame against stock transformers"],
     ]
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
+def test_the_daemon_follows_the_storage_limits_and_returns_the_space(home, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for days_ago, word in [(9, "marmalade"), (3, "telescope"), (2, "harbour"), (1, "lantern")]:
+        picture = Image.effect_noise((900, 900), 6).convert("RGB")
+        picture.paste(text_picture(word, size=(300, 80)))
+        picture.save(folder / f"{datetime.now() - timedelta(days_ago):%Y-%m-%d_%H-%M-%S}.jpg", quality=98)
+    recall("config", "set", "visual.model", "off")
+    recall("config", "set", "storage.max_size", "1MB")
+    assert "over storage.max_size" in recall("import", folder).stderr
+    recall("start")
+    wait_for_status(lambda status: status["bytes"] <= 10**6)
+    wait_for(lambda: home.store_file.stat().st_size <= 10**6)
+    [old], [new] = recall_json("search", "marmalade"), recall_json("search", "lantern")
+    assert (
+        "let go to save space" in recall("show", old["id"], "--out", tmp_path / "x.png", check=False).stderr
+    )
+    assert recall("show", old["id"], "--text").stdout == "marmalade\n"
+    assert Recall().frame(new["id"]).size == (900, 900)
+
+    recall("config", "set", "storage.keep_days", "7")
+    wait_for_status(lambda status: status["frames"] == 3)
+    assert recall_json("search", "marmalade") == []

@@ -92,3 +92,34 @@ def test_a_full_disk_is_named_and_recording_resumes(store, desktop):
     recorder.tick(INTERVAL)
     recorder.close()
     assert (recorder.problem, store.frames.count()) == (None, 1)
+
+
+def test_on_a_nearly_full_disk_it_waits_and_says_so(store, desktop, monkeypatch):
+    recorder = Recorder(store, lambda: False)
+    with monkeypatch.context() as full:
+        full.setattr("recall.store.store.MIN_FREE_BYTES", 10**18)
+        recorder.tick(INTERVAL)
+    assert ("nearly full" in recorder.problem, store.frames.count()) == (True, 0)
+    recorder.tick(INTERVAL)
+    recorder.close()
+    assert (recorder.problem, store.frames.count()) == (None, 1)
+
+
+def test_a_screen_whose_frame_was_erased_is_stored_again(store):
+    recorder = Recorder(store, lambda: False)
+    recorder.record([shot(7)], at(0), INTERVAL)
+    store.eraser.delete_frames([1])
+    recorder.record([shot(7)], at(2), INTERVAL)
+    assert store.pictures.get(2).getpixel((0, 0)) == (0, 0, 7)
+
+
+def test_the_users_idle_time_is_known_even_in_a_pause(store, desktop):
+    recorder = Recorder(store, lambda: True)
+    time.sleep(1.5)
+    recorder.tick(INTERVAL)
+    before = recorder.idle_seconds
+    desktop.press("a")
+    recorder.tick(INTERVAL)
+    recorder.close()
+    assert recorder.idle_seconds < before
+    assert 1 < before < 600

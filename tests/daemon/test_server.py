@@ -19,7 +19,7 @@ from recall.daemon.server import serve
 )
 def test_only_a_local_client_with_the_token_is_answered(headers, code):
     with (
-        serve(Report, ask=None) as address,
+        serve(Report, ask=None, hurry=None) as address,
         closing(http.client.HTTPConnection(HOST, address.port)) as client,
     ):
         client.request("GET", "/report", headers={"Authorization": f"Bearer {address.token}"} | headers)

@@ -1,15 +1,17 @@
+import time
+
+from recall.daemon.budget import Budget
 from recall.daemon.supervisor import Supervisor
 from recall.daemon.worker import Assignment
 from recall.settings import VisualSettings
-from recall.store import pictures
 from recall.store.jobs import Backlog, Stage
-from tests.support import at, busy_picture, wait_for
+from tests.support import add_frames, busy_picture, wait_for
 
 
 def test_a_worker_that_outgrows_the_limit_is_replaced_and_no_frame_is_lost(store, tiny_model):
-    store.frames.add(at(0), pictures.encode(busy_picture(0)), (640, 352))
+    add_frames(store, [busy_picture(0)])
     supervisor = Supervisor(
-        Assignment(Stage.VISUAL, store.path, store.key, VisualSettings(model=str(tiny_model)))
+        Assignment(store.path, store.key, VisualSettings(model=str(tiny_model))), Budget()
     )
     try:
         # Lowered behind the engine's back, as if its estimate were wrong.
@@ -18,5 +20,19 @@ def test_a_worker_that_outgrows_the_limit_is_replaced_and_no_frame_is_lost(store
         supervisor._memory_limit = roomy
         wait_for(lambda: not store.jobs.any_waiting(Backlog(Stage.VISUAL)))
         assert (supervisor.problem, store.jobs.is_pending(Stage.VISUAL, 1)) == (None, False)
+    finally:
+        supervisor.stop()
+
+
+def test_on_battery_queries_are_answered_but_frames_wait_until_someone_is_in_a_hurry(store, tiny_model):
+    add_frames(store, [busy_picture(0)])
+    budget = Budget()
+    budget.follow(0.5, idle_seconds=9999, on_battery=True)
+    supervisor = Supervisor(Assignment(store.path, store.key, VisualSettings(model=str(tiny_model))), budget)
+    try:
+        assert supervisor.ask("a red chart").result(120).vector.any()
+        time.sleep(1)
+        assert store.jobs.is_pending(Stage.VISUAL, 1)
+        wait_for(lambda: budget.hurry() or not store.jobs.is_pending(Stage.VISUAL, 1))
     finally:
         supervisor.stop()

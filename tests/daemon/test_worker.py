@@ -3,16 +3,16 @@ import multiprocessing
 from recall.daemon import worker
 from recall.indexing.visual import QueryVector
 from recall.settings import VisualSettings
-from recall.store import pictures
 from recall.store.jobs import Backlog, Stage
-from tests.support import at, busy_picture
+from tests.support import add_frames, busy_picture
 
 
 def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_ends(
     store, tiny_model, monkeypatch
 ):
-    store.frames.add(at(0), pictures.encode(busy_picture(0)), (640, 352))
+    add_frames(store, [busy_picture(0)])
     ours, theirs = multiprocessing.Pipe()
+    ours.send(worker.Permit(True))
     compute, answered_meanwhile = worker.VisualIndexer.compute, []
 
     def compute_with_a_query_arriving(self, *arguments):
@@ -24,6 +24,27 @@ def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_e
 
     monkeypatch.setattr(worker.VisualIndexer, "compute", compute_with_a_query_arriving)
     monkeypatch.setitem(worker.IDLE_SECONDS, Stage.VISUAL, 0.3)
-    worker._work_on_looks(store, VisualSettings(model=str(tiny_model)), theirs, has_query=False)
+    worker._work_on_looks(
+        store, VisualSettings(model=str(tiny_model)), theirs, has_query=False, may_index=True
+    )
     assert [type(answer) for answer in answered_meanwhile] == [QueryVector]
     assert not store.jobs.any_waiting(Backlog(Stage.VISUAL))
+
+
+def test_a_worker_that_is_held_up_in_a_frame_for_too_long_gives_it_back_and_ends(
+    store, tiny_model, monkeypatch
+):
+    add_frames(store, [busy_picture(0)])
+    ours, theirs = multiprocessing.Pipe()
+    ours.send(worker.Permit(True))
+    compute = worker.VisualIndexer.compute
+    monkeypatch.setattr(
+        worker.VisualIndexer,
+        "compute",
+        lambda *arguments: ours.send(worker.Permit(False)) or compute(*arguments),
+    )
+    monkeypatch.setitem(worker.IDLE_SECONDS, Stage.VISUAL, 0.3)
+    worker._work_on_looks(
+        store, VisualSettings(model=str(tiny_model)), theirs, has_query=False, may_index=True
+    )
+    assert store.db.execute("SELECT worker, failures FROM jobs WHERE stage = 'visual'").get == (None, 0)

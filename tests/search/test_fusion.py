@@ -12,7 +12,7 @@ from tests.support import add_read_frames
 
 
 def spans(ids, tied=False):
-    frames = [Frame(number, 1, None, "screen", 0, 0, 0, None, None) for number in ids]
+    frames = [Frame(number, 1, None, "screen", 0, 0, 0, None, None, None) for number in ids]
     return [Span([Sighting(frame, 0 if tied else -rank, None)]) for rank, frame in enumerate(frames)]
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recall import Recall, RecallError
+from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
 from recall.settings import change_setting
-from recall.store.frames import MAX_RUN_FRAMES
 from tests.support import add_read_frames, at
 
 

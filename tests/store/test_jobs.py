@@ -6,7 +6,7 @@ import pytest
 from recall import RecallError
 from recall.indexing.backlog import Consumer
 from recall.store.jobs import Backlog, Stage
-from tests.support import DOT, at
+from tests.support import DOT, add_frames
 
 TEXT = Backlog(Stage.TEXT)
 CLAIM_AND_WAIT = """
@@ -19,8 +19,7 @@ input()
 
 
 def add_run(store, start, monitor="screen"):
-    first = store.frames.add(at(start), DOT, (8, 8), monitor=monitor)
-    return [first, store.frames.add(at(start + 2), DOT, (8, 8), after=first, monitor=monitor)]
+    return add_frames(store, [DOT, DOT], start, monitor)
 
 
 class Noting:

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from recall.errors import StoreError
 from recall.scene import Box, Caption, Line, Window
-from recall.store import Store, pictures, schema
-from recall.store.frames import MAX_RUN_FRAMES, Filter
+from recall.store import Store, schema
+from recall.store.frames import Filter
 from recall.store.keys import Key
 from recall.store.vectors import Maker
-from tests.support import DOT, add_read_frames, at, busy_picture
+from tests.support import add_frames, add_read_frames, at, busy_picture
 
 
 def test_files_are_private_and_hold_nothing_readable(store, home):
@@ -34,19 +34,11 @@ def test_a_frame_comes_back_whole(store):
         Window(Caption("Panel", ""), Box(0, 0, 640, 20)),
         Window(Caption("A", "b"), Box(1, 2, 3, 4), True),
     ]
-    frame_id = store.frames.add(
-        at(0), pictures.encode(picture), picture.size, monitor="DP-1", windows=windows
-    )
+    [frame_id] = add_frames(store, [picture], monitor="DP-1", windows=windows)
     frame = store.frames.get(frame_id)
     assert store.pictures.get(frame_id).tobytes() == picture.tobytes()
     assert store.frames.windows(frame_id) == windows
     assert (frame.monitor, frame.start, frame.caption) == ("DP-1", at(0), Caption("A", "b"))
-
-
-def test_a_run_ends_when_it_is_full_or_the_size_changes(store):
-    ids = add_read_frames(store, [[]] * (MAX_RUN_FRAMES + 1))
-    ids.append(store.frames.add(at(999), DOT, (9, 9), after=ids[-1]))
-    assert [frame.run_id for frame in store.frames.get_many(ids)] == [1] * MAX_RUN_FRAMES + [2, 3]
 
 
 def test_size_is_that_of_the_checkpointed_file(store):
@@ -95,18 +87,47 @@ def test_each_frame_gives_back_its_own_lines_in_whatever_order_frames_are_read(s
         assert sorted(store.words.on_frame(frame), key=repr) == sorted(screen, key=repr)
 
 
+@given(st.lists(st.tuples(st.lists(lines, max_size=4), st.booleans()), max_size=7), st.integers(0, 7))
+def test_deleting_frames_leaves_the_lines_of_the_rest_and_no_others(store, steps, read_before):
+    ids = add_read_frames(store, [[]] * len(steps))
+    screens = {frame_id: screen for frame_id, (screen, _) in zip(ids, steps, strict=True)}
+    kept = [frame_id for frame_id, (_, keep) in zip(ids, steps, strict=True) if keep]
+    for frame in store.frames.get_many(ids[:read_before]):
+        store.words.put(frame, screens[frame.id])
+    store.eraser.delete_frames(set(ids) - set(kept))
+    for frame in store.frames.get_many(ids[read_before:]):
+        store.words.put(frame, screens[frame.id])
+
+    for frame in store.frames.get_many(kept):
+        assert sorted(store.words.on_frame(frame), key=repr) == sorted(screens[frame.id], key=repr)
+    stored = "SELECT text, x, y FROM lines LEFT JOIN line_boxes ON line_id = id"
+    shown = {(line.text, *(line.box or [None] * 2)[:2]) for frame_id in kept for line in screens[frame_id]}
+    assert set(store.db.execute(stored)) == shown
+    store.eraser.delete_frames(kept)
+
+
 def test_a_line_is_stored_once_while_it_stays_even_if_it_moves(store):
     add_read_frames(store, [["moving"], ["new", "moving"], ["gone"], ["moving"]])
     found = store.words.matching("moving", prefix=False, within=Filter())
     assert [(line.first_frame, line.last_frame) for line in found] == [(1, 2), (4, 4)]
 
 
-def test_the_schema_carries_a_deletion_through_to_the_indexes(store):
-    [frame_id] = add_read_frames(store, [["marmalade 发票"]])
+def test_a_deletion_reaches_every_table_and_index(store):
+    [frame_id] = add_read_frames(store, [["marmalade 发票"]], caption=Caption("App", "Quince"))
     store.vectors.put(frame_id, Maker("weights"), np.ones(8, np.float32))
-    store.db.execute("DELETE FROM frames; DELETE FROM runs")
+    store.eraser.delete_frames([frame_id])
     store.db.execute("INSERT INTO line_words (line_words, rank) VALUES ('integrity-check', 1)")
-    for table in ("pictures", "lines", "line_boxes", "vectors", "vector_signs", "jobs"):
+    for table in (
+        "runs",
+        "captions",
+        "pictures",
+        "sheets",
+        "lines",
+        "line_boxes",
+        "vectors",
+        "vector_signs",
+        "jobs",
+    ):
         assert store.db.execute(f"SELECT count(*) FROM {table}").get == 0
     assert not any(
         b"marmalade" in block for (block,) in store.db.execute("SELECT block FROM line_words_data")

@@ -6,15 +6,20 @@ CREATE TABLE runs (
     monitor TEXT, -- NULL for imported pictures
     start_ms INTEGER NOT NULL,
     width INTEGER NOT NULL,
-    height INTEGER NOT NULL
+    height INTEGER NOT NULL,
+    picture_bytes INTEGER NOT NULL DEFAULT 0,
+    sealed INTEGER NOT NULL DEFAULT 0 -- something was erased from it, so no frame may be added
 ) STRICT;
+CREATE INDEX runs_by_time ON runs (start_ms);
 
+-- Each run has its own, so that erasing never looks beyond one run. `caption_id` columns point here.
 CREATE TABLE captions (
     id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     app TEXT NOT NULL,
-    title TEXT NOT NULL,
-    UNIQUE (app, title)
+    title TEXT NOT NULL
 ) STRICT;
+CREATE INDEX captions_by_run ON captions (run_id);
 
 CREATE TABLE frames (
     id INTEGER PRIMARY KEY AUTOINCREMENT, -- rises with time within a run
@@ -22,7 +27,8 @@ CREATE TABLE frames (
     start_ms INTEGER NOT NULL,
     end_ms INTEGER NOT NULL,
     utc_offset INTEGER NOT NULL, -- seconds, where the user was at the time
-    caption_id INTEGER REFERENCES captions, -- of the main window
+    caption_id INTEGER, -- of the main window
+    stand_in INTEGER, -- an earlier frame of the run, so like this one that its vector serves for both
     source TEXT,
     import_key BLOB
 ) STRICT;
@@ -30,15 +36,25 @@ CREATE INDEX frames_by_run ON frames (run_id);
 CREATE INDEX frames_by_time ON frames (start_ms);
 CREATE UNIQUE INDEX frames_by_import_key ON frames (import_key) WHERE import_key IS NOT NULL;
 
+-- A frame whose picture was let go to save space has no row here.
 CREATE TABLE pictures (
     frame_id INTEGER PRIMARY KEY REFERENCES frames ON DELETE CASCADE,
-    data BLOB NOT NULL
+    layout BLOB NOT NULL
+) STRICT;
+CREATE INDEX frames_with_pictures ON pictures (frame_id); -- so that listing them reads no layout
+
+CREATE TABLE sheets (
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    first_column INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (run_id, number)
 ) STRICT;
 
 CREATE TABLE windows (
     frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
     depth INTEGER NOT NULL, -- 0 is in front
-    caption_id INTEGER NOT NULL REFERENCES captions,
+    caption_id INTEGER NOT NULL,
     focused INTEGER NOT NULL,
     x INTEGER NOT NULL,
     y INTEGER NOT NULL,
@@ -53,7 +69,7 @@ CREATE TABLE lines (
     run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     first_frame INTEGER NOT NULL,
     last_frame INTEGER NOT NULL,
-    caption_id INTEGER REFERENCES captions, -- of the window that shows it
+    caption_id INTEGER, -- of the window that shows it
     text TEXT NOT NULL
 ) STRICT;
 CREATE INDEX lines_by_run ON lines (run_id, last_frame);
