@@ -1,5 +1,6 @@
 """The Python API. The command line calls the same methods."""
 
+import time
 import warnings
 from collections.abc import Callable
 from datetime import datetime
@@ -112,7 +113,8 @@ class Recall:
         """
         settings = load_settings(self._home.settings_file)
         with Store.open(self._home) as store:
-            report = import_pictures(store, Path(path), partial(on_progress, "Adding"))
+            keep_since_ms = settings.storage.keep_since_ms(time.time())
+            report = import_pictures(store, Path(path), partial(on_progress, "Adding"), keep_since_ms)
             store.jobs.retry_failed()
             read_text(store, settings.text, Backlog(Stage.TEXT, imported_only=True), on_progress)
             require_none_set_aside(store, Stage.TEXT)

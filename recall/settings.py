@@ -67,6 +67,13 @@ class StorageSettings(_Section):
     def max_size_bytes(self) -> int:
         return _to_bytes(self.max_size)
 
+    def keep_since_ms(self, now: float) -> int | None:
+        """It moves by up to an hour at once, since whole runs are far cheaper to erase than frames."""
+        if not self.keep_days:
+            return None
+        step = 3600 * min(self.keep_days, 1)
+        return round(1000 * step * ((now - 86_400 * self.keep_days) // step))
+
     @field_validator("max_size", mode="before")
     @classmethod
     def _is_a_size(cls, size: object) -> object:

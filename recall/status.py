@@ -83,7 +83,8 @@ def gather_status(home: Home) -> Status:
 def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
     status.frames = store.frames.count()
     status.bytes = store.size_in_bytes()
-    if status.max_bytes and (outlook := store.retention.outlook(status.max_bytes)):
+    if status.max_bytes:
+        outlook = store.retention.outlook(status.max_bytes)
         status.days_that_fit = outlook.days_that_fit
         if since := outlook.pictures_since:
             status.notes.append(

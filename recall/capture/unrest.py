@@ -12,13 +12,14 @@ BYTES_PER_SECOND, BURST_BYTES = 18_000, 10_000_000  # 75 MB in an hour
 _TILE = 32
 _COOLING = 0.75  # for each look, so that a tile is hot while it changes on about one look in four
 _USUAL_SHARE = 0.9
+_COLD, _TILES_OF_NEWS = 0.01, 3  # still for some 16 looks; about a word
 
 
 class Unrest:
     def __init__(self, now: float) -> None:
         self.last_change = self._since = self._last_sample = now
         self._heat = np.zeros((1, 1))
-        self._is_as_usual = False
+        self._is_as_usual = self._has_news = False
         self._credit = float(BURST_BYTES)
 
     def notice(self, differs: Mask, now: float, by_user: bool) -> None:
@@ -27,6 +28,7 @@ class Unrest:
         for axis in (0, 1):
             tiles = np.logical_or.reduceat(tiles, np.arange(0, tiles.shape[axis], _TILE), axis)
         self._is_as_usual = not by_user and (tiles & (self._heat > 1)).sum() >= _USUAL_SHARE * tiles.sum()
+        self._has_news = (tiles & (self._heat < _COLD)).sum() >= _TILES_OF_NEWS
         self._heat = _COOLING * self._heat + tiles
         self._credit = min(self._credit + BYTES_PER_SECOND * (now - self.last_change), BURST_BYTES)
         self.last_change = now
@@ -39,7 +41,8 @@ class Unrest:
     @property
     def must_wait(self) -> bool:
         gap = min((self.last_change - self._since - GRACE_SECONDS) / 4, LONGEST_GAP_SECONDS)
-        return self._credit < 0 or (self.is_restless and self.last_change - self._last_sample < gap)
+        too_soon = self.is_restless and not self._has_news and self.last_change - self._last_sample < gap
+        return too_soon or self._credit < 0
 
     def charge(self, size_in_bytes: float) -> None:
         """For a sample of the last change."""

@@ -11,7 +11,8 @@ from recall.store.jobs import Stage
 
 IDLE_AFTER_SECONDS = 60
 # How much allowance may be drawn ahead, so that a new screen is read at full speed.
-BURST_SECONDS = {Stage.TEXT: 20, Stage.VISUAL: 4}
+BURST_SECONDS = {Stage.TEXT: 10, Stage.VISUAL: 4}
+_REPAID_SHARE = 0.9  # so that even with a burst, a few minutes stay within the limit
 HURRY_SECONDS = 5
 _TEXT_LEAD_SECONDS = 1.0  # for which the visual stage still waits after the text stage last worked
 _WORKING_CPU_SECONDS = 0.03  # more than a waiting worker uses between two charges
@@ -63,7 +64,11 @@ class Budget:
 
     def _settle(self) -> None:
         elapsed, self._settled = self._clock() - self._settled, self._clock()
-        repaid = float("inf") if self._cores is None or self._is_hurried() else self._cores * elapsed
+        repaid = (
+            float("inf")
+            if self._cores is None or self._is_hurried()
+            else _REPAID_SHARE * self._cores * elapsed
+        )
         self._debts = {stage: max(0, debt - repaid) for stage, debt in self._debts.items()}
 
 

@@ -38,7 +38,4 @@ class Keeper:
 
     def _step(self, store: Store) -> bool:
         settings = self._settings()
-        days = settings.keep_days
-        return store.retention.step(
-            settings.max_size_bytes, round(1000 * (time.time() - days * 86_400)) if days else None
-        )
+        return store.retention.step(settings.max_size_bytes, settings.keep_since_ms(time.time()))

@@ -19,6 +19,7 @@ from recall.pictures.cells import to_pixels
 from recall.pictures.sheets import MAX_SIDE
 from recall.store import Store
 from recall.store.frames import Origin
+from recall.times import to_ms
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 MAX_PIXELS = 80_000_000  # an 8K screen has 33 million
@@ -43,7 +44,9 @@ class Picture:
     lossy_file: bytes | None  # the file itself, if it is lossy and decodes straight to that
 
 
-def import_pictures(store: Store, path: Path, on_progress: Callable[[int, int], None]) -> ImportReport:
+def import_pictures(
+    store: Store, path: Path, on_progress: Callable[[int, int], None], keep_since_ms: int | None = None
+) -> ImportReport:
     """Commits the pictures one by one, oldest first. One that the store already has is passed over."""
     report = ImportReport()
     files = _dated_files(path, report)
@@ -51,6 +54,8 @@ def import_pictures(store: Store, path: Path, on_progress: Callable[[int, int], 
     for done, (moment, file) in enumerate(files):
         on_progress(done, len(files))
         try:
+            if keep_since_ms is not None and to_ms(moment) < keep_since_ms:
+                raise RecallError(f"{file} is older than storage.keep_days allows.")
             data = _read_file(file)
             # A copy of a file has a new modification time, so only a time in the name tells sightings apart.
             key = xxhash.xxh3_128_digest(data) + "".join(_TIME_IN_NAME.findall(file.name)[:1]).encode()

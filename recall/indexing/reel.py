@@ -99,7 +99,9 @@ class Reel:
         with self._store.transaction():
             if self._monitor:
                 self._store.frames.extend(last.id, moment)
-            if last is not run.embedded and not last.restless and moment - last.moment >= STAY:
+            if last is not run.embedded and moment - last.moment >= (
+                RESTLESS_VECTOR_GAP if last.restless else STAY
+            ):
                 self._store.frames.give_own_vector(last.id)
                 run.embedded = last
 

@@ -17,11 +17,12 @@ class TextIndexer:
         from recall.ocr.reader import Reader
 
         self._store = store
+        self._script = script
         self._reader = Reader(load_model(script))
         self._is_fresh = True
 
     def compute(self, frame: Frame, picture: Image.Image) -> list[Line]:
-        if self._is_fresh and frame.previous_id:
+        if self._is_fresh and frame.previous_id and self._store.words.script_of(frame) == self._script:
             self._learn_from(frame.previous_id)
         self._is_fresh = False
         windows = self._store.frames.windows(frame.id)
@@ -31,7 +32,7 @@ class TextIndexer:
         return titles + self._reader.read(picture, windows)
 
     def save(self, frame: Frame, lines: list[Line]) -> None:
-        self._store.words.put(frame, lines)
+        self._store.words.put(frame, lines, self._script)
 
     def _learn_from(self, frame_id: int) -> None:
         """Without this, the first word typed after a break would wait for the whole screen to be read."""

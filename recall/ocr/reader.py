@@ -60,12 +60,14 @@ class Reader:
 
     def learn(self, image: Image.Image, windows: Sequence[Window], lines: Sequence[Line]) -> None:
         """Takes in what `read` once gave for this picture, so that none of it needs reading again."""
+        unplaced = {line.box: line for line in lines if line.box}
         for region in self._regions_of(image, windows):
-            self._lines[region.digest] = [
-                (line.text, line.box.within(region.box))
-                for line in lines
-                if line.box and line.caption == region.caption and region.box.contains(line.box)
+            own = [
+                box
+                for box, line in unplaced.items()
+                if line.caption == region.caption and region.box.contains(box)
             ]
+            self._lines[region.digest] = [(unplaced.pop(box).text, box.within(region.box)) for box in own]
 
     def _regions_of(self, image: Image.Image, windows: Sequence[Window]) -> Iterator[_Region]:
         whole = Box(0, 0, *image.size)

@@ -1,13 +1,13 @@
 """Where each cell of a picture comes from. A layout names sheets, never other frames, so it has no chain."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from recall.pictures.cells import CELL, Cells, Mask, Pixels
+from recall.pictures.cells import CELL, Cells, Pixels
 
 # [height, columns]. A cell is a row of a sheet, in its own column, or else below zero, ~colour.
 Layout = NDArray[np.int32]
@@ -63,10 +63,17 @@ def render(layout: Layout, open_sheet: Callable[[int], tuple[int, Cells]]) -> Pi
     return canvas.reshape(len(layout), -1)
 
 
-def mark_use(used: Mask, number: int, first_column: int, layout: Layout) -> None:
-    """Marks the cells of a sheet that the layout shows."""
-    rows, columns = np.nonzero(sheet_of(layout) == number)
-    used[layout[rows, columns] & ROW_MASK, columns - first_column] = True
+def cells_on(number: int, layouts: Sequence[Layout]) -> NDArray[np.intp]:
+    """The distinct cells of a sheet that these layouts show, in the form that `rows_and_columns` takes."""
+    shown = []
+    for layout in layouts:
+        rows, columns = np.nonzero(sheet_of(layout) == number)
+        shown.append(columns << ROW_BITS | layout[rows, columns] & ROW_MASK)
+    return np.unique(np.concatenate(shown))
+
+
+def rows_and_columns(cells: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    return cells & ROW_MASK, cells >> ROW_BITS
 
 
 def _rows_to_bottom(layout: Layout) -> NDArray[np.int32]:

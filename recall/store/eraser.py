@@ -10,6 +10,7 @@ from recall.store.frames import Frames
 from recall.store.pictures import Pictures
 from recall.store.words import Words
 
+_CHECKPOINT_PATIENCE_MS = 200
 _GIVEN = "(SELECT value FROM json_each(:ids))"
 _DROP_UNUSED = """
     DELETE FROM captions WHERE run_id = :run AND id NOT IN (
@@ -33,6 +34,7 @@ class Eraser:
         for run_id, ids in self._by_run(frame_ids):
             with self._db:
                 self._delete_pictures(run_id, ids)
+                self._replace_stand_ins(run_id, ids)
 
     def delete_frames(self, frame_ids: Collection[int]) -> None:
         for run_id, ids in self._by_run(frame_ids):
@@ -40,29 +42,34 @@ class Eraser:
                 self._delete_pictures(run_id, ids)
                 parameters = {"run": run_id, "ids": json.dumps(ids)}
                 self._db.execute(f"DELETE FROM frames WHERE id IN {_GIVEN}", parameters)
-                self._replace_stand_ins(parameters)
+                self._replace_stand_ins(run_id, ids)
                 self._words.drop_unseen(run_id)
                 self._db.execute(_DROP_UNUSED, parameters)
 
     def return_space(self) -> None:
-        """Shrinks the file by the pages that have been freed."""
-        self._db.execute("PRAGMA incremental_vacuum").fetchall()
-        self._db.pragma("wal_checkpoint", "passive")
+        """Shrinks the file by the pages that were freed, and empties the log unless a reader is using it."""
+        db = self._db
+        db.execute("PRAGMA incremental_vacuum").fetchall()
+        patience = db.pragma("busy_timeout")
+        db.pragma("busy_timeout", _CHECKPOINT_PATIENCE_MS)  # writers wait for as long as this does
+        db.pragma("wal_checkpoint", "truncate")
+        db.pragma("busy_timeout", patience)
 
     def _delete_pictures(self, run_id: int, ids: list[int]) -> None:
         self._pictures.delete(run_id, ids)
         self._db.execute(f"DELETE FROM jobs WHERE frame_id IN {_GIVEN}", {"ids": json.dumps(ids)})
 
-    def _replace_stand_ins(self, parameters: dict[str, object]) -> None:
-        """Of the frames that have lost theirs, the first with a picture takes its place."""
-        orphans = f"run_id = :run AND stand_in IN {_GIVEN}"
-        heirs = (
-            f"SELECT stand_in, min(id) FROM frames JOIN pictures ON frame_id = id WHERE {orphans} GROUP BY 1"
+    def _replace_stand_ins(self, run_id: int, ids: list[int]) -> None:
+        """Of the frames whose stand-in will never have a vector, the first with a picture takes its place."""
+        heirs = self._db.execute(
+            f"""SELECT stand_in, min(id) FROM frames JOIN pictures ON frame_id = id
+            WHERE run_id = :run AND stand_in IN {_GIVEN}
+                AND NOT EXISTS (SELECT 1 FROM vectors WHERE frame_id = stand_in) GROUP BY stand_in""",
+            {"run": run_id, "ids": json.dumps(ids)},
         )
-        for lost, heir in list(self._db.execute(heirs, parameters)):
+        for lost, heir in list(heirs):
             self._db.execute(
-                "UPDATE frames SET stand_in = ? WHERE run_id = ? AND stand_in = ?",
-                (heir, parameters["run"], lost),
+                "UPDATE frames SET stand_in = ? WHERE run_id = ? AND stand_in = ?", (heir, run_id, lost)
             )
             self._frames.give_own_vector(heir)
 

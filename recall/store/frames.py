@@ -116,8 +116,9 @@ class Frames:
         return frame_id
 
     def give_own_vector(self, frame_id: int) -> None:
-        self._db.execute("UPDATE frames SET stand_in = NULL WHERE id = ?", (frame_id,))
-        self._jobs.add(Stage.VISUAL, frame_id)
+        if self._db.execute("SELECT 1 FROM pictures WHERE frame_id = ?", (frame_id,)).get:
+            self._db.execute("UPDATE frames SET stand_in = NULL WHERE id = ?", (frame_id,))
+            self._jobs.add(Stage.VISUAL, frame_id)
 
     def extend(self, frame_id: int, moment: datetime) -> None:
         self._db.execute("UPDATE frames SET end_ms = ? WHERE id = ?", (to_ms(moment), frame_id))

@@ -114,6 +114,10 @@ class Jobs:
         ).get
         return count, reason or ""
 
+    def is_waiting(self, stage: Stage, frame_id: int) -> bool:
+        query = f"SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ? AND failures < {MAX_FAILURES}"
+        return bool(self._db.execute(query, (stage, frame_id)).get)
+
     def is_pending(self, stage: Stage, frame_id: int) -> bool:
         return bool(
             self._db.execute("SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ?", (stage, frame_id)).get

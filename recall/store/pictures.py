@@ -1,6 +1,7 @@
 """Frames' pictures: a layout for each, and the sheets that the frames of a run share."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
 
@@ -13,6 +14,7 @@ from PIL import Image
 from recall.errors import RecallError
 from recall.pictures import layout
 from recall.pictures.cells import Cells, to_image
+from recall.pictures.layout import Layout
 from recall.pictures.patcher import Patch
 from recall.pictures.sheets import Sheet
 from recall.store.snapshot import snapshot
@@ -61,33 +63,32 @@ class Pictures:
         db.execute("UPDATE runs SET sealed = 1 WHERE id = ?", (run_id,))
         of_run = "FROM pictures JOIN frames ON frames.id = frame_id WHERE run_id = ?"
         packed = dict(db.execute(f"SELECT frame_id, layout {of_run}", (run_id,)))
-        if kept := [layout.unpack(packed[frame_id]) for frame_id in packed.keys() - doomed]:
-            gone = (layout.unpack(packed[frame_id]) for frame_id in packed.keys() & doomed)
-            users = [(one, set(layout.sheets_in(one))) for one in kept]
-            for number in {number for one in gone for number in layout.sheets_in(one)}:
-                self._trim(run_id, number, [one for one, numbers in users if number in numbers])
+        if packed.keys() - doomed:
+            layouts = {frame_id: layout.unpack(one) for frame_id, one in packed.items()}
+            users = defaultdict(list)
+            for frame_id, one in layouts.items():
+                for number in layout.sheets_in(one):
+                    users[number].append(frame_id)
+            for number, ids in users.items():
+                if gone := [layouts[one] for one in ids if one in doomed]:
+                    self._trim(run_id, number, gone, [layouts[one] for one in ids if one not in doomed])
         else:
             db.execute("DELETE FROM sheets WHERE run_id = ?", (run_id,))
-        ids = json.dumps(list(doomed))
-        db.execute("DELETE FROM pictures WHERE frame_id IN (SELECT value FROM json_each(?))", (ids,))
+        listed = json.dumps(list(doomed))
+        db.execute("DELETE FROM pictures WHERE frame_id IN (SELECT value FROM json_each(?))", (listed,))
         db.execute(
             f"""UPDATE runs SET picture_bytes = (SELECT total(length(layout)) {of_run})
                 + (SELECT total(length(data)) FROM sheets WHERE run_id = ?) WHERE id = ?""",
             (run_id,) * 3,
         )
 
-    def _trim(self, run_id: int, number: int, users: list[layout.Layout]) -> None:
-        if not users:
-            self._db.execute("DELETE FROM sheets WHERE run_id = ? AND number = ?", (run_id, number))
-            return
-        sheet = self._sheet(run_id, number)
-        cells = sheet.cells()
-        used = np.zeros(cells.shape[:2], bool)
-        for user in users:
-            layout.mark_use(used, number, sheet.first_column, user)
-        if (cells[~used] & 0xFFFFFF).any():
-            trimmed = (sheet.keeping(cells, used).data, run_id, number)
-            self._db.execute("UPDATE sheets SET data = ? WHERE run_id = ? AND number = ?", trimmed)
+    def _trim(self, run_id: int, number: int, gone: list[Layout], kept: list[Layout]) -> None:
+        where = "WHERE run_id = ? AND number = ?"
+        if not kept:
+            self._db.execute(f"DELETE FROM sheets {where}", (run_id, number))
+        elif not np.isin(layout.cells_on(number, gone), still_shown := layout.cells_on(number, kept)).all():
+            trimmed = self._sheet(run_id, number).keeping(*layout.rows_and_columns(still_shown))
+            self._db.execute(f"UPDATE sheets SET data = ? {where}", (trimmed.data, run_id, number))
 
     def _open_sheet(self, run_id: int, number: int) -> tuple[int, Cells]:
         sheet = self._sheet(run_id, number)

@@ -7,32 +7,33 @@ from typing import Any
 import apsw
 
 from recall.store.eraser import Eraser
-from recall.store.jobs import Stage
+from recall.store.jobs import Backlog, Jobs, Stage
 
 # Without this floor, text would in time fill the store, and not even today's frames would have pictures.
 MIN_SHARE_FOR_PICTURES = 0.1
+OVERDRAFT_BYTES = 200 * 10**6  # by which the store may pass its limit while its oldest pictures are read
 
 _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a step takes little of even a small store
 _MOST_FRAMES_AT_ONCE = 120
 _DAY_MS = 86_400_000
 _HAS_PICTURE = """picture_bytes > 0
     AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"""
-_IS_READ = f"NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = '{Stage.TEXT}')"
 
 
 @dataclass(frozen=True)
 class Outlook:
-    days_that_fit: int  # with pictures, at the rate of the days stored so far
+    days_that_fit: int | None  # with pictures, at the rate of the days recorded so far
     pictures_since: datetime | None  # if older frames have lost theirs
 
 
 class Retention:
-    def __init__(self, db: apsw.Connection, eraser: Eraser) -> None:
+    def __init__(self, db: apsw.Connection, eraser: Eraser, jobs: Jobs) -> None:
+        self._jobs = jobs
         self._db = db
         self._eraser = eraser
 
     def step(self, max_bytes: int, keep_since_ms: int | None) -> bool:
-        """Lets a little go. False when there is no need, or only the newest frame is left."""
+        """Lets a little go. False when there is no need, or nothing may go yet."""
         expired = "runs.start_ms < :since AND frames.end_ms < :since"
         if keep_since_ms is not None and (ids := self._oldest(expired, _MOST_FRAMES_AT_ONCE, keep_since_ms)):
             self._eraser.delete_frames(ids)
@@ -41,34 +42,41 @@ class Retention:
         self._eraser.return_space()
         return True
 
-    def outlook(self, max_bytes: int) -> Outlook | None:
-        """None until something has been recorded."""
+    def outlook(self, max_bytes: int) -> Outlook:
         days = f"count(DISTINCT start_ms / {_DAY_MS})"
-        all_days, picture_days, picture_bytes, first_ms, first_picture_ms, recorded = self._db.execute(
-            f"""SELECT {days}, {days} FILTER (WHERE picture_bytes), total(picture_bytes),
-                min(start_ms), min(start_ms) FILTER (WHERE picture_bytes), count(monitor) FROM runs"""
+        pictured, recorded = (
+            "FILTER (WHERE picture_bytes)",
+            "FILTER (WHERE picture_bytes AND monitor NOTNULL)",
+        )
+        first_ms, first_picture_ms, picture_bytes, recorded_bytes, picture_days, all_days = self._db.execute(
+            f"""SELECT min(start_ms), min(start_ms) {pictured}, total(picture_bytes),
+                total(picture_bytes) {recorded}, {days} {recorded}, {days} FILTER (WHERE monitor NOTNULL)
+            FROM runs"""
         ).get
-        if not recorded or not picture_days:
-            return None
-        per_day = picture_bytes / picture_days + (self._used_bytes() - picture_bytes) / all_days
-        since = datetime.fromtimestamp(first_picture_ms / 1000, UTC).astimezone()
-        return Outlook(int(max_bytes / per_day), since if first_picture_ms > first_ms else None)
+        days_that_fit = pictures_since = None
+        if picture_days:
+            per_day = recorded_bytes / picture_days + (self._used_bytes() - picture_bytes) / all_days
+            days_that_fit = int(max_bytes / per_day)
+        if first_picture_ms and first_picture_ms > first_ms:
+            pictures_since = datetime.fromtimestamp(first_picture_ms / 1000, UTC).astimezone()
+        return Outlook(days_that_fit, pictures_since)
 
     def _make_room(self, max_bytes: int) -> bool:
         count = min(max(1, max_bytes // _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE), _MOST_FRAMES_AT_ONCE)
         not_newest = "frames.id != (SELECT id FROM frames ORDER BY start_ms DESC LIMIT 1)"
         picture_bytes = self._db.execute("SELECT total(picture_bytes) FROM runs").get
-        if picture_bytes > MIN_SHARE_FOR_PICTURES * max_bytes:
-            if ids := self._oldest(f"{_HAS_PICTURE} AND {_IS_READ} AND {not_newest}", count):
-                self._eraser.delete_pictures(ids)
-                return True
-            # An unread frame is nothing without its picture.
-            ids = self._oldest(f"{_HAS_PICTURE} AND {not_newest}", count)
-        else:
-            ids = []
-        ids = ids or self._oldest(not_newest, count)
-        self._eraser.delete_frames(ids)
-        return bool(ids)
+        has_share = picture_bytes > MIN_SHARE_FOR_PICTURES * max_bytes
+        if not has_share or not (ids := self._oldest(f"{_HAS_PICTURE} AND {not_newest}", count)):
+            self._eraser.delete_frames(ids := self._oldest(not_newest, count))
+            return bool(ids)
+        if read := [frame_id for frame_id in ids if not self._jobs.is_waiting(Stage.TEXT, frame_id)]:
+            self._eraser.delete_pictures(read)
+        elif self._used_bytes() <= max_bytes + OVERDRAFT_BYTES:
+            self._jobs.hurry(Backlog(Stage.TEXT, max(ids)))
+            return False
+        else:  # an unread frame is nothing without its picture
+            self._eraser.delete_frames(ids)
+        return True
 
     def _oldest(self, condition: str, count: int, since_ms: int | None = None) -> list[int]:
         """The first frames that meet the condition, in the oldest run that has any."""

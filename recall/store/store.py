@@ -56,7 +56,7 @@ class Store:
         self.words = Words(db)
         self.vectors = Vectors(db, self.jobs)
         self.eraser = Eraser(db, self.frames, self.pictures, self.words)
-        self.retention = Retention(db, self.eraser)
+        self.retention = Retention(db, self.eraser, self.jobs)
 
     @classmethod
     def open(cls, home: Home) -> Self:

@@ -49,8 +49,9 @@ class Words:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
-    def put(self, frame: Frame, lines: Sequence[Line]) -> None:
+    def put(self, frame: Frame, lines: Sequence[Line], script: str = "default") -> None:
         """Stores all of a frame's lines. One that the previous frame also had lasts a frame longer."""
+        self._db.execute("UPDATE runs SET script = ? WHERE id = ?", (script, frame.run_id))
         continuable: dict[tuple[object, ...], list[tuple[int, Box | None]]] = defaultdict(list)
         if frame.previous_id is not None:
             for line_id, line in self._on_frame(frame.run_id, frame.previous_id):
@@ -65,6 +66,11 @@ class Words:
                 self._db.execute(
                     "INSERT INTO line_boxes VALUES (?, ?, ?, ?, ?, ?)", (line_id, frame.id, *line.box)
                 )
+
+    def script_of(self, frame: Frame) -> str | None:
+        """As which its run was last read."""
+        script: str | None = self._db.execute("SELECT script FROM runs WHERE id = ?", (frame.run_id,)).get
+        return script
 
     def on_frame(self, frame: Frame) -> list[Line]:
         """Titles first, then top to bottom."""

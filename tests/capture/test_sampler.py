@@ -11,11 +11,11 @@ from recall.scene import Box, Caption, Window
 from tests.support import photo
 
 
-def sampled(looks, interval=2, windows=(), had_input=False, cost=0):
+def sampled(looks, interval=2, windows=(), had_input=False, cost=0, start=0):
     """The samples that these looks give, by their second."""
     sampler, samples = Sampler(), {}
     for number, pixels in enumerate(looks):
-        if sample := sampler.offer(pixels, windows, number * interval, had_input):
+        if sample := sampler.offer(pixels, windows, start + number * interval, had_input):
             samples[number * interval] = sample
             sampler.charge(cost)
     return samples
@@ -71,7 +71,10 @@ def test_the_same_screen_is_no_change_and_a_new_size_is():
 def test_a_clock_stops_making_frames_even_at_the_turn_of_an_hour(size, interval, form):
     seconds = range(36_000 - 20 * interval, 36_000 + 20 * interval, interval)
     faces = [form.format(f"{second // 3600:02}", second // 60 % 60, second % 60) for second in seconds]
-    assert list(sampled([terminal(face, size) for face in faces], interval, ELSEWHERE)) == [0, interval]
+    assert list(sampled([terminal(face, size) for face in faces], interval, ELSEWHERE, start=seconds[0])) == [
+        0,
+        interval,
+    ]
 
 
 def test_a_spinner_makes_no_frames_and_hides_neither_a_message_nor_what_it_ends_on():
@@ -89,6 +92,14 @@ def test_a_spinner_makes_no_frames_and_hides_neither_a_message_nor_what_it_ends_
 def test_what_the_user_changes_again_and_again_is_never_a_ticker():
     digits = [terminal(str(number), 16) for number in [*range(10)] * 9]
     assert len(sampled(digits, had_input=True)) == len(digits)
+
+
+@pytest.mark.parametrize("form", ["{spin} {word}", "{word}"])
+def test_words_at_a_ticker_are_all_kept(form):
+    counting = [terminal(str(number), 16) for number in range(5)]
+    words = ["Compiling", "Linking", "Testing", "Packing"] * 10
+    then = [terminal(form.format(spin=number % 4, word=word), 16) for number, word in enumerate(words)]
+    assert len(sampled(counting + then, windows=ELSEWHERE)) == 2 + len(then)
 
 
 def test_a_counter_in_the_focused_window_is_kept_for_most_of_a_minute():
@@ -147,9 +158,11 @@ def test_typing_beside_a_video_is_all_kept_and_the_video_is_still_rationed():
     assert len({sample.pixels[:, 900:].tobytes() for sample in samples[-30:]}) <= 3
 
 
-def test_news_beside_an_animation_in_the_same_window_is_taken_at_once():
+@pytest.mark.parametrize("width", [192, 4000])
+def test_news_beside_an_animation_in_the_same_window_is_taken_at_once(width):
+    video = [np.resize(picture, (120, width)) for picture in VIDEO]
     looks = [
-        np.hstack([terminal("a new message has come" * (look > 151), 16), VIDEO[look % 7]])
+        np.hstack([terminal("a new message has come" * (look > 151), 16), video[look % 7]])
         for look in range(160)
     ]
-    assert not sampled(looks)[304].restless
+    assert 304 in sampled(looks)

@@ -21,13 +21,13 @@ def cores_used(text_backlog, idle_seconds=0, on_battery=False, hurried=False):
             if budget.allows(stage) and (stage == Stage.VISUAL or used[stage] < text_backlog(now)):
                 used[stage] += STEP * CORES
                 budget.charge(stage, STEP * CORES)
-    return pytest.approx([seconds / 600 for seconds in used.values()], abs=0.025)
+    return pytest.approx([seconds / 600 for seconds in used.values()], abs=0.015)
 
 
 def test_looks_get_what_words_leave_of_half_a_core():
-    assert cores_used(lambda now: 0) == [0, 0.5]
-    assert cores_used(lambda now: 2 * (now // 10)) == [0.2, 0.3]
-    assert cores_used(lambda now: 1e9) == [0.5, 0]
+    assert cores_used(lambda now: 0) == [0, 0.46]
+    assert cores_used(lambda now: 2 * (now // 10)) == [0.2, 0.26]
+    assert cores_used(lambda now: 1e9) == [0.46, 0]
 
 
 def test_an_idle_machine_on_mains_catches_up_with_words_first():
@@ -36,7 +36,7 @@ def test_an_idle_machine_on_mains_catches_up_with_words_first():
 
 
 def test_on_battery_words_keep_to_their_share_and_looks_wait_unless_someone_is_waiting():
-    assert cores_used(lambda now: 1e9, idle_seconds=600, on_battery=True) == [0.5, 0]
+    assert cores_used(lambda now: 1e9, idle_seconds=600, on_battery=True) == [0.46, 0]
     assert cores_used(lambda now: 0, idle_seconds=600, on_battery=True) == [0, 0]
     assert cores_used(lambda now: 0, on_battery=True, hurried=True) == [0, CORES]
 

@@ -96,3 +96,10 @@ def test_an_interrupted_import_resumes(home, folder, interrupted_at):
     for second, word in enumerate(words):
         [hit] = Recall().search(word)
         assert hit.start == hit.end == datetime(2026, 3, 2, 9, 0, second).astimezone()
+
+
+def test_a_picture_that_would_expire_at_once_is_named_and_not_added(home, folder):
+    change_setting(home.settings_file, "storage.keep_days", "30")
+    busy_picture(0).save(folder / "2020-03-02_09-00-00.png")
+    report = Recall().import_(folder)
+    assert (report.added, "older than storage.keep_days" in report.skipped[0]) == (0, True)

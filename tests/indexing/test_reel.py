@@ -67,6 +67,14 @@ def test_video_gets_a_vector_every_few_minutes(store):
     for number in range(14):
         reel.add(at(30 * number), to_pixels(photo(number, (96, 96))), restless=True)
     assert to_embed(store) == [1, 7, 13]
+    reel.show_until(at(900))
+    assert to_embed(store) == [1, 7, 13, 14]
+
+
+def test_a_stand_in_that_loses_its_picture_before_its_vector_is_replaced(store):
+    add_frames(store, typing(3))
+    store.eraser.delete_pictures([1])
+    assert (to_embed(store), store.frames.get(3).stand_in) == ([2], 2)
 
 
 def test_a_skipped_frame_is_found_through_its_stand_in_and_takes_its_place_if_that_is_deleted(store):

@@ -6,7 +6,7 @@ from recall.indexing.backlog import Consumer
 from recall.indexing.text import TextIndexer
 from recall.ocr.models import load_model
 from recall.ocr.reader import Reader
-from recall.scene import Box, Caption, Window
+from recall.scene import Box, Caption, Line, Window
 from recall.store.jobs import Backlog, Stage
 from tests.screens import PITCH, Screen, actions
 from tests.support import add_frames, photo, text_picture
@@ -132,6 +132,15 @@ def test_only_new_lines_reach_the_model(reader):
         reader.read(screen.act(*action))
         counts.append(reader._model.pieces - before)
     assert counts == [12, 2, 1, 0, 0]
+
+
+def test_what_was_read_as_another_script_is_read_again(store, model, monkeypatch):
+    monkeypatch.setattr("recall.indexing.text.load_model", lambda script: model)
+    first, second = add_frames(store, [text_picture("marmalade")] * 2)
+    store.words.put(store.frames.get(first), [Line("garbage", Box(30, 34, 50, 8))])
+    store.jobs.finish(Stage.TEXT, first)
+    Consumer(store, TextIndexer(store, "thai"), Backlog(Stage.TEXT)).index_next()
+    assert texts(store.words.on_frame(store.frames.get(second))) == ["marmalade"]
 
 
 def test_a_new_worker_takes_the_last_frames_lines_from_the_store(store, model, monkeypatch):

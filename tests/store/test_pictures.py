@@ -118,6 +118,13 @@ def test_deleting_a_frame_leaves_a_neighbours_photo_as_it_was(store):
     assert not (store.pictures._sheet(1, 0).cells()[:, :9] & 0xFFFFFF).any()
 
 
+def test_deleting_a_frame_whose_photo_still_shows_rewrites_nothing(store):
+    ids, sheets = add_frames(store, [photo(0)] * 3), "SELECT data FROM sheets"
+    before = store.db.execute(sheets).fetchall()
+    store.eraser.delete_frames(ids[:1])
+    assert store.db.execute(sheets).fetchall() == before
+
+
 def test_a_picture_that_was_let_go_says_so(store):
     store.eraser.delete_pictures(add_frames(store, [busy_picture(0)]))
     with pytest.raises(RecallError, match="let go to save space"):

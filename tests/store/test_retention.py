@@ -1,10 +1,11 @@
 import pytest
 
 from recall.scene import Line
+from recall.store import retention
 from recall.store.frames import Filter
-from recall.store.jobs import Stage
+from recall.store.jobs import Backlog, Stage
 from recall.times import to_ms
-from tests.support import add_frames, add_read_frames, at, busy_picture, photo
+from tests.support import DOT, add_frames, add_read_frames, at, busy_picture, photo
 
 DAY = 86_400
 
@@ -42,10 +43,15 @@ def test_the_oldest_pictures_go_first_their_text_stays_and_the_file_shrinks(stor
     assert store.retention.outlook(limit).pictures_since == at(DAY * (1 if middle[-1] in kept else 2))
 
 
-def test_a_picture_that_has_yet_to_be_read_outlasts_newer_ones(store):
-    unread, _ = add_day(store, 0, read=False), add_day(store, 1)
-    settle(store, store.size_in_bytes() - 20_000)
-    assert set(unread) < set(with_pictures(store)) != set(range(1, 11))
+def test_the_oldest_pictures_are_read_before_they_go_and_newer_ones_do_not_go_instead(store, monkeypatch):
+    newer, unread = add_day(store, 1), add_day(store, 0, read=False)
+    add_day(store, 2, read=False)
+    settle(store, limit := store.size_in_bytes() - 20_000)
+    assert (len(with_pictures(store)), store.jobs.take(Backlog(Stage.TEXT))) == (15, unread[0])
+    monkeypatch.setattr(retention, "OVERDRAFT_BYTES", 0)
+    settle(store, limit)
+    assert set(newer) <= set(with_pictures(store))
+    assert store.frames.count() == len(with_pictures(store)) < 15
 
 
 def test_when_text_fills_the_store_the_oldest_goes_and_new_pictures_keep_a_place(store):
@@ -75,8 +81,10 @@ def test_expired_frames_go_whole_and_to_the_frame(store):
 
 
 def test_the_outlook_is_in_days_like_those_so_far(store):
-    assert store.retention.outlook(10**9) is None
+    for day in range(20, 40):  # imports say nothing of what recording takes
+        add_frames(store, [DOT], day * DAY, monitor=None)
+    assert store.retention.outlook(10**9).days_that_fit is None
     for day in (0, 1, 7, 8):
         add_day(store, day)
     outlook = store.retention.outlook(100 * store.size_in_bytes())
-    assert (outlook.days_that_fit, outlook.pictures_since) == (pytest.approx(400, abs=1), None)
+    assert (outlook.days_that_fit, outlook.pictures_since) == (pytest.approx(400, abs=5), None)

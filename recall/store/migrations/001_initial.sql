@@ -7,6 +7,7 @@ CREATE TABLE runs (
     start_ms INTEGER NOT NULL,
     width INTEGER NOT NULL,
     height INTEGER NOT NULL,
+    script TEXT, -- the setting with which it was last read
     picture_bytes INTEGER NOT NULL DEFAULT 0,
     sealed INTEGER NOT NULL DEFAULT 0 -- something was erased from it, so no frame may be added
 ) STRICT;
