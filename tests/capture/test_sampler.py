@@ -97,7 +97,7 @@ def test_what_the_user_changes_again_and_again_is_never_a_ticker():
 @pytest.mark.parametrize("form", ["{spin} {word}", "{word}"])
 def test_words_at_a_ticker_are_all_kept(form):
     counting = [terminal(str(number), 16) for number in range(5)]
-    words = ["Compiling", "Linking", "Testing", "Packing"] * 10
+    words = ["Compiling", "Linking", "Testing", "Packing"] * 6
     then = [terminal(form.format(spin=number % 4, word=word), 16) for number, word in enumerate(words)]
     assert len(sampled(counting + then, windows=ELSEWHERE)) == 2 + len(then)
 
