@@ -5,13 +5,14 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from recall.daemon.client import RunningDaemon
-from recall.embed.source import ModelFiles
+from recall.embed.source import ModelFiles, fetch_encoder
 from recall.errors import RecallError
 from recall.home import Home
 from recall.indexing.backlog import Consumer, set_aside_problem
+from recall.indexing.passages import MeaningIndexer, adopt_encoder
 from recall.indexing.text import TextIndexer
-from recall.indexing.visual import VisualIndexer, VisualModel, fetch_model, maker_of
-from recall.settings import TextSettings, VisualSettings, load_settings
+from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_model
+from recall.settings import MeaningSettings, TextSettings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
@@ -25,14 +26,22 @@ def read_text(store: Store, text: TextSettings, backlog: Backlog, on_progress: O
     _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Reading"))
 
 
+def embed_passages(store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress) -> None:
+    adopt_encoder(
+        store, files := fetch_encoder(meaning.model, partial(on_progress, "Downloading the meaning model"))
+    )
+    consumer = cache(lambda: Consumer(store, MeaningIndexer(store, files), backlog))
+    _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Indexing meaning"))
+
+
 def embed_frames(
     home: Home, store: Store, visual: VisualSettings, backlog: Backlog, on_progress: OnProgress
 ) -> None:
     files = _obtain_model(home, visual, partial(on_progress, "Downloading"))
-    store.vectors.adopt(maker_of(files))
+    adopt(store, files)
     store.jobs.hurry(backlog)
     consumer = cache(
-        lambda: Consumer(store, VisualIndexer(store, VisualModel.load(visual, files, store)), backlog)
+        lambda: Consumer(store, VisualIndexer(store, VisualModel.load(visual, files, home.data)), backlog)
     )
 
     def step() -> bool:
@@ -58,7 +67,7 @@ def _leave_to_daemon(home: Home) -> bool:
     daemon.hurry()
     report = daemon.report()
     # A problem stays on show while the next worker loads.
-    return bool(report.engine) or not report.visual_problem
+    return bool(report.engine) or Stage.VISUAL not in report.problems
 
 
 def _obtain_model(home: Home, visual: VisualSettings, on_progress: Callable[[int, int], None]) -> ModelFiles:

@@ -9,25 +9,16 @@ from pathlib import Path
 
 from PIL import Image
 
-from recall.catch_up import OnProgress, embed_frames, read_text, require_none_set_aside
-from recall.errors import RecallError, describe
+from recall.catch_up import OnProgress, embed_frames, embed_passages, read_text, require_none_set_aside
+from recall.errors import ModelError, RecallError
+from recall.finder import Finder, make_filter
 from recall.home import Home
-from recall.importers.pictures import ImportReport, import_pictures, read_picture
-from recall.indexing.visual import Query
-from recall.query_embedder import QueryEmbedder
-from recall.search.fusion import Hit, Ranking, fuse
-from recall.search.looks import search_looks
-from recall.search.query import clean
-from recall.search.words import search_words
-from recall.settings import load_settings
+from recall.importers.pictures import ImportReport, import_pictures
+from recall.search.messages import Hit
+from recall.settings import MeaningSettings, load_settings
 from recall.status import Status, gather_status
 from recall.store import Store
-from recall.store.frames import Filter
 from recall.store.jobs import Backlog, Stage
-from recall.times import parse_period, to_ms
-
-# Under a third of the words' weight, a guess by looks cannot displace the best word match.
-WORDS_WEIGHT, LOOKS_WEIGHT, LIKE_WEIGHT = 1.0, 0.3, 1.0
 
 
 def _no_progress(activity: str, done: int, total: int) -> None:
@@ -43,7 +34,7 @@ class Recall:
     def __init__(self, home: str | Path | None = None, notify: Callable[[str], None] = warnings.warn) -> None:
         self._home = Home.find(home)
         self._notify = notify
-        self._embedder = QueryEmbedder(self._home)
+        self._finder = Finder(self._home)
 
     def status(self) -> Status:
         return gather_status(self._home)
@@ -55,43 +46,18 @@ class Recall:
         since: str | datetime | None = None,
         until: str | datetime | None = None,
         app: str | None = None,
-        like: str | Path | Image.Image | None = None,
+        like: str | Path | Image.Image | int | None = None,
         limit: int = 10,
+        fast: bool = False,
     ) -> list[Hit]:
-        """The stretches of time when the text, or something like the picture, was on screen. Best first."""
-        text, within = clean(text), _filter(since, until, app)
-        picture = read_picture(Path(like)) if isinstance(like, str | Path) else like
-        if not text and picture is None:
-            raise RecallError("There is nothing to search for: give some text or a picture.")
-        if limit < 1:
-            raise RecallError("The limit must be at least 1.")
-        visual = load_settings(self._home.settings_file).visual
-        if not self._home.store_file.exists():
-            return []
+        """The stretches of time when the text, or something like the picture or frame, was on screen.
 
-        with Store.open(self._home) as store, store.snapshot():
-
-            def by_looks(query: Query, weight: float) -> Ranking:
-                embedded = self._embedder.embed(store, visual, query)
-                return Ranking(
-                    "looks", weight, search_looks(store, embedded.maker, embedded.vector, within, limit)
-                )
-
-            rankings = []
-            if text:
-                rankings.append(Ranking("words", WORDS_WEIGHT, search_words(store, text, within)))
-                if unread := store.jobs.count_waiting(Backlog(Stage.TEXT)):
-                    self._notify(f"Frames whose text has yet to be read: {unread:,}.")
-            if text and visual.enabled:
-                try:
-                    rankings.append(by_looks(text, LOOKS_WEIGHT))
-                except Exception as error:  # whatever the model does, the word hits stand
-                    self._notify(f"Not searched by looks. {describe(error)}")
-            if picture is not None:
-                rankings.append(by_looks(picture, LIKE_WEIGHT))
-                if unseen := store.jobs.count_waiting(Backlog(Stage.VISUAL)):
-                    self._notify(f"Frames that have yet to be embedded: {unseen:,}.")
-            return fuse(rankings, limit)
+        Best first. `fast` does not wait for the visual model to look at the text.
+        """
+        *_, answer = self._finder.answers(text, make_filter(since, until, app), like, limit, fast)
+        for notice in answer.notices:
+            self._notify(notice)
+        return answer.hits
 
     def frame(self, frame_id: int) -> Image.Image:
         """The frame's picture, at its own resolution."""
@@ -117,6 +83,9 @@ class Recall:
             report = import_pictures(store, Path(path), partial(on_progress, "Adding"), keep_since_ms)
             store.jobs.retry_failed()
             read_text(store, settings.text, Backlog(Stage.TEXT, imported_only=True), on_progress)
+            self._embed_passages(
+                store, settings.meaning, Backlog(Stage.MEANING, imported_only=True), on_progress
+            )
             require_none_set_aside(store, Stage.TEXT)
             if store.size_in_bytes() > settings.storage.max_size_bytes:
                 self._notify(
@@ -126,32 +95,29 @@ class Recall:
             return report
 
     def index(self, on_progress: OnProgress = _no_progress) -> None:
-        """Works off the backlog as it stands now: first text, then looks."""
+        """Works off the backlog as it stands now: first text, then meaning, then looks."""
         settings = load_settings(self._home.settings_file)
         visual = settings.visual
         with Store.open(self._home) as store:
             last_frame = store.frames.last_id()
             store.jobs.retry_failed()
             read_text(store, settings.text, Backlog(Stage.TEXT, last_frame), on_progress)
+            self._embed_passages(store, settings.meaning, Backlog(Stage.MEANING, last_frame), on_progress)
             if visual.enabled and last_frame:
                 embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
                 require_none_set_aside(store, Stage.VISUAL)
             require_none_set_aside(store, Stage.TEXT)
 
+    def _embed_passages(
+        self, store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress
+    ) -> None:
+        try:
+            if meaning.enabled and store.frames.last_id():
+                embed_passages(store, meaning, backlog, on_progress)
+        except ModelError as error:  # the other routes go on without it
+            self._notify(f"Not indexed by meaning. {error}")
+
     def _open_existing(self) -> Store:
         if not self._home.store_file.exists():
             raise RecallError("Nothing has been recorded or imported yet.")
         return Store.open(self._home)
-
-
-def _filter(since: str | datetime | None, until: str | datetime | None, app: str | None) -> Filter:
-    """A named period, such as a day, counts whole at either end."""
-    bounds = {}
-    if since is not None:
-        bounds["since_ms"] = to_ms(parse_period(since)[0] if isinstance(since, str) else since)
-    if until is not None:
-        bounds["until_ms"] = to_ms(parse_period(until)[1] if isinstance(until, str) else until)
-    within = Filter(**bounds, app=clean(app or ""))
-    if within.since_ms > within.until_ms:
-        raise RecallError("The period is empty: since comes after until.")
-    return within

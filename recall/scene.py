@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 
 class Box(NamedTuple):
     left: int
@@ -77,6 +75,8 @@ class Line:
 
 def visible_on(monitor: Box, windows: Sequence[Window]) -> list[Window]:
     """Of windows listed front to back, those that show on this monitor, in its coordinates."""
+    import numpy as np  # the search command needs this module, and starts sooner without
+
     clipped = [replace(window, box=window.box.within(monitor)) for window in windows]
     # The windows' edges cut the monitor into cells, each wholly in or out of any window.
     xs = sorted({x for window in clipped for x in (window.box.left, window.box.right)})

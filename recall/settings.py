@@ -3,6 +3,7 @@
 import difflib
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ from pydantic import (
 )
 from tomlkit.exceptions import TOMLKitError
 
-from recall.embed.source import DEFAULT_MODEL, ModelSource, is_hub_name
+from recall.embed.source import DEFAULT_ENCODER, DEFAULT_MODEL, ModelSource, is_hub_name
 from recall.errors import RecallError
 from recall.home import write_private
 from recall.ocr.models import Script
@@ -31,6 +32,13 @@ _SMALLEST_STORE = 10**6
 _SIZE = re.compile(r"\d+(\.\d+)? ?[KMGT]i?B", re.IGNORECASE)
 _to_bytes = TypeAdapter(ByteSize).validate_python
 _PATH_SETTINGS = ("model", "frame_adapter", "query_adapter")
+
+
+def _is_the_same_from_any_folder(name: str, info: ValidationInfo) -> str:
+    none = "off" if info.field_name == "model" else ""
+    if name == none or is_hub_name(name) or Path(name).expanduser().is_absolute():
+        return name
+    raise ValueError(f"it must be a hub name, a full path, or {none!r}")
 
 
 class _Section(BaseModel):
@@ -53,6 +61,16 @@ class CaptureSettings(_Section):
 
 class TextSettings(_Section):
     script: Script = "default"
+
+
+class MeaningSettings(_Section):
+    model: str = DEFAULT_ENCODER
+
+    @property
+    def enabled(self) -> bool:
+        return self.model != "off"
+
+    _check_model = field_validator("model")(_is_the_same_from_any_folder)
 
 
 class IndexingSettings(_Section):
@@ -104,13 +122,7 @@ class VisualSettings(_Section):
             return min(_DEFAULT_MEMORY_LIMIT, psutil.virtual_memory().total // 2)
         return _to_bytes(self.memory_limit)
 
-    @field_validator(*_PATH_SETTINGS)
-    @classmethod
-    def _is_the_same_from_any_folder(cls, name: str, info: ValidationInfo) -> str:
-        none = "off" if info.field_name == "model" else ""
-        if name == none or is_hub_name(name) or Path(name).expanduser().is_absolute():
-            return name
-        raise ValueError(f"it must be a hub name, a full path, or {none!r}")
+    _check_paths = field_validator(*_PATH_SETTINGS)(_is_the_same_from_any_folder)
 
     @field_validator("memory_limit", mode="before")
     @classmethod
@@ -130,6 +142,7 @@ class VisualSettings(_Section):
 class Settings(_Section):
     capture: CaptureSettings = CaptureSettings()
     indexing: IndexingSettings = IndexingSettings()
+    meaning: MeaningSettings = MeaningSettings()
     storage: StorageSettings = StorageSettings()
     text: TextSettings = TextSettings()
     visual: VisualSettings = VisualSettings()
@@ -140,6 +153,11 @@ class Settings(_Section):
 
 
 def load_settings(path: Path) -> Settings:
+    return _parse_settings(path, path.read_bytes() if path.exists() else b"")
+
+
+@lru_cache(1)  # the daemon asks every second, and a search each time
+def _parse_settings(path: Path, _content: bytes) -> Settings:
     return _validate(_read(path), f" in {path}")
 
 

@@ -13,10 +13,11 @@ from recall.errors import RecallError, describe
 from recall.home import Home
 from recall.indexing.backlog import set_aside_problem
 from recall.indexing.visual import maker_of
-from recall.settings import VisualSettings, load_settings
+from recall.settings import Settings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import move_key_to_keyring
+from recall.store.vectors import Maker
 
 State = Literal["recording", "paused", "waiting", "stopped"]
 
@@ -46,12 +47,12 @@ def gather_status(home: Home) -> Status:
     try:
         report = daemon.report() if daemon else Report()
     except RecallError as error:
-        report = Report(recorder_problem=str(error))
-    running_state: State = "paused" if pause else "waiting" if report.recorder_problem else "recording"
+        report = Report({"recorder": str(error)})
+    running_state: State = "paused" if pause else "waiting" if "recorder" in report.problems else "recording"
     status = Status(
         state=running_state if daemon else "stopped",
         pid=daemon.pid if daemon else None,
-        problems=report.problems,
+        problems=list(report.problems.values()),
         download=report.download,
         engine=report.engine,
     )
@@ -66,7 +67,7 @@ def gather_status(home: Home) -> Status:
     try:
         if home.store_file.exists():
             with Store.open(home) as store:
-                _add_store(status, store, settings.visual if settings else None)
+                _add_store(status, store, settings)
             if store.key.file and not move_key_to_keyring(home):
                 status.notes.append(
                     f"The store's key is in the file {store.key.file}, until a keyring takes it."
@@ -80,7 +81,7 @@ def gather_status(home: Home) -> Status:
     return status
 
 
-def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> None:
+def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
     status.frames = store.frames.count()
     status.bytes = store.size_in_bytes()
     if status.max_bytes:
@@ -90,11 +91,31 @@ def _add_store(status: Status, store: Store, visual: VisualSettings | None) -> N
             status.notes.append(
                 f"To stay within storage.max_size, frames before {since:%Y-%m-%d %H:%M} keep no picture."
             )
-    stages = [Stage.TEXT] if visual and not visual.enabled else list(Stage)
-    status.pending = Pending(**{stage.value: store.jobs.count_waiting(Backlog(stage)) for stage in stages})
+    status.pending = Pending(text=store.jobs.count_waiting(Backlog(Stage.TEXT)))
+    stages = [Stage.TEXT]
+    if not settings or settings.visual.enabled:
+        stages.append(Stage.VISUAL)
+        status.pending.visual = store.jobs.count_waiting(Backlog(Stage.VISUAL))
+    if settings and settings.meaning.enabled:
+        stages.append(Stage.MEANING)
+        _add_encoder(status, store, settings.meaning.model)
+    if settings and settings.visual.enabled:
+        _add_model(status, store, settings.visual)
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
-    if visual and visual.enabled:
-        _add_model(status, store, visual)
+
+
+def _add_encoder(status: Status, store: Store, model: str) -> None:
+    try:
+        files = source.locate_encoder(model)
+    except RecallError as error:
+        status.problems.append(str(error))
+        return
+    if files:
+        status.pending.text += store.jobs.count_for_model(
+            Stage.MEANING, store.passages.model_id(Maker(files.fingerprint))
+        )
+    else:
+        status.notes.append("The meaning model has yet to be downloaded; search by words works without it.")
 
 
 def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
@@ -104,9 +125,9 @@ def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
         status.problems.append(str(error))
         return
     if files:
-        # The queue learns of a new model only when a worker loads it.
-        lacking = store.vectors.count_lacking(maker_of(files))
-        status.pending.visual = max(0, lacking - store.jobs.set_aside(Stage.VISUAL)[0])
+        status.pending.visual = store.jobs.count_for_model(
+            Stage.VISUAL, store.vectors.model_id(maker_of(files))
+        )
     elif download := status.download:
         done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)
         status.notes.append(f"The visual model is downloading: {done} of {total}.")

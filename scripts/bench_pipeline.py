@@ -33,8 +33,10 @@ from recall import Recall
 from recall.capture.desktop import Screen, Shot
 from recall.daemon.client import RunningDaemon
 from recall.daemon.recorder import Recorder
+from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
 from recall.home import Home
 from recall.indexing.backlog import Consumer
+from recall.indexing.passages import MeaningIndexer
 from recall.indexing.text import TextIndexer
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Window
@@ -113,7 +115,7 @@ def add_vectors(store: Store) -> int:
     while frame_id := store.jobs.take(Backlog(Stage.VISUAL)):
         with store.transaction():
             store.jobs.finish(Stage.VISUAL, frame_id)
-            store.vectors.put(frame_id, Maker("random"), rng.standard_normal(1024, np.float32))
+            store.vectors.put(frame_id, Maker("random"), [rng.standard_normal(1024, np.float32)])
         count += 1
     return count
 
@@ -153,6 +155,9 @@ def frames(folders: tuple[Path, ...], stock_every: int) -> None:
     with scratch_home() as home, Store.open(home) as store:
         recorder = Recorder(store, lambda: False)
         reader = Consumer(store, TextIndexer(store, "default"), Backlog(Stage.TEXT))
+        meaning = Consumer(
+            store, MeaningIndexer(store, fetch_encoder(DEFAULT_ENCODER)), Backlog(Stage.MEANING)
+        )
         stock = RapidOCR(params={"Global.log_level": "critical"})
         for tick, paths in enumerate(zip(*listed, strict=False)):
             shown = {
@@ -165,6 +170,7 @@ def frames(folders: tuple[Path, ...], stock_every: int) -> None:
             added = store.frames.get_many(range(before + 1, store.frames.last_id() + 1))
             for _ in added:
                 tally.time("ocr", reader.index_next)
+                tally.time("meaning", meaning.index_next)
             for frame in added:
                 image, notes = shown[str(frame.monitor)]
                 tally.values["webp"].append(len(webp(image, 1280)))
@@ -196,6 +202,7 @@ def frames(folders: tuple[Path, ...], stock_every: int) -> None:
         "Against decoding a WebP": f"{slowness.mean():.1f}x, at worst {slowness.max():.1f}x",
         "OCR, CPU s a frame": f"{tally['ocr']:.2f}",
         "Stock RapidOCR": f"{tally['stock ocr']:.2f} ({tally['stock ocr'] / tally['ocr']:.1f}x)",
+        "Meaning, CPU s a frame": f"{tally['meaning']:.2f}",
         "`recall import`, CPU s a frame": f"{importing:.2f} ({tally['stock ocr'] / importing:.1f}x)",
         "Frames that need a vector": f"{embedded / count:.0%}",
     }
@@ -249,7 +256,7 @@ def live(scale: int, monitors: int) -> None:
         def seconds_until_found(word: str) -> float:
             desktop.type(f"echo {word}\n")
             typed = time.monotonic()
-            while not history.search(word):
+            while not history.search(f'"{word}"'):
                 time.sleep(0.1)
             return time.monotonic() - typed
 

@@ -119,7 +119,7 @@ def main(folder: Path, seed: int, frames: int, scale: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise click.ClickException(f"{folder} is not empty.")
-    start = datetime.now()
+    start = datetime.now() - timedelta(days=seed)  # so that several workloads make one history
     kinds: Counter[str] = Counter()
     with Desktop(scale=scale) as desktop, sync_playwright() as playwright:
         work, server = Work(desktop, seed), X11Desktop(desktop.display)

@@ -4,7 +4,9 @@ from hypothesis import HealthCheck, Phase, settings
 from make_model import make_model
 
 from recall.daemon.client import RunningDaemon
+from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
 from recall.home import Home
+from recall.settings import change_setting
 from recall.store import Store
 from tests.hub import Hub
 
@@ -30,6 +32,7 @@ def home(tmp_path, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "HF_HUB_CACHE", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     home = Home.find()
+    change_setting(home.settings_file, "meaning.model", "off")
     yield home
     if daemon := RunningDaemon.find(home):
         daemon.stop()
@@ -44,6 +47,12 @@ def store(home):
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return make_model(tmp_path_factory.mktemp("tiny"), "tiny")
+
+
+@pytest.fixture(scope="session")
+def encoder_folder():
+    """The real one, from the hub. Being of the session, this runs before `home` cuts off the network."""
+    return fetch_encoder(DEFAULT_ENCODER).tokenizer.parent
 
 
 @pytest.fixture

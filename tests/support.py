@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 from recall.indexing.reel import Reel
 from recall.pictures.cells import to_pixels
-from recall.scene import Box, Line
+from recall.scene import Box, Line, Window
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 DOT = Image.new("RGB", (8, 8))
@@ -68,12 +68,19 @@ def add_frames(store, images, start=0, monitor="screen", windows=()):
 
 def add_read_frames(store, screens, start=0, monitor="screen", caption=None):
     """Consecutive two-second frames, each showing the given lines of text."""
-    ids = add_frames(store, [DOT] * len(screens), start, monitor)
+    ids = add_frames(
+        store, [DOT] * len(screens), start, monitor, [Window(caption, Box(0, 0, 8, 8))] if caption else []
+    )
     for frame_id, texts in zip(ids, screens, strict=True):
         lines = [Line(text, Box(0, 20 * row, 100, 20), caption) for row, text in enumerate(texts)]
         store.words.put(store.frames.get(frame_id), lines)
         store.jobs.finish("text", frame_id)
+        store.jobs.add("meaning", frame_id)
     return ids
+
+
+def lines_with(store, word):
+    return sorted(store.words.get_many(store.lexicon.find(f'"{word}"', (0, 2**62)).tolist()))
 
 
 def recall(*arguments, check=True):

@@ -1,7 +1,7 @@
 """Commands that look things up."""
 
 import json
-import textwrap
+import re
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,46 +9,72 @@ from typing import TYPE_CHECKING
 import click
 
 from recall.cli.terminal import notify, open_history, printable
-from recall.home import private_opener
+from recall.home import Home, private_opener
 
 if TYPE_CHECKING:
-    from recall.search.fusion import Hit
+    from recall.search.messages import Hit, Stretch
 
-_SNIPPET_CHARACTERS = 200
+_OTHER_SIGHTINGS_SHOWN = 3
 
 
-@click.command()
+class _TakingExclusions(click.Command):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        # A space keeps -word from being taken for options, and means nothing in a query.
+        return super().parse_args(
+            context, [f" {arg}" if re.match(r"-(?!h$)[^-]", arg) else arg for arg in args]
+        )
+
+
+@click.command(cls=_TakingExclusions)
 @click.argument("text", nargs=-1)
 @click.option("--since", metavar="T", help="From this time: 2026-03-02 14:00, yesterday, 2h.")
 @click.option("--until", metavar="T", help="Up to this time. A day counts whole.")
 @click.option("--app", metavar="A", help="Only in apps whose name holds this.")
-@click.option("--like", type=Path, metavar="IMAGE", help="Find screens that look like this picture.")
+@click.option("--like", metavar="IMAGE|ID", help="Find screens that look like this picture or frame.")
 @click.option("--limit", default=10, metavar="N", show_default=True, help="At most this many hits.")
+@click.option("--fast", is_flag=True, help="Do not wait for the visual model.")
 @click.option("--json", "as_json", is_flag=True, help="Print an array of hits.")
 def search(
     text: tuple[str, ...],
     since: str | None,
     until: str | None,
     app: str | None,
-    like: Path | None,
+    like: str | None,
     limit: int,
+    fast: bool,
     as_json: bool,
 ) -> None:
     """Find when something was on screen.
 
     \b
-    recall search invoice dentist --since "last week"
+    recall search invoice dentist last week
+    recall search '"red panda"' -zoo app:firefox
+    recall search yesterday afternoon
     recall search --like chart.png
     """
-    hits = open_history().search(" ".join(text), since=since, until=until, app=app, like=like, limit=limit)
+    from recall.finder import Finder, make_filter
+
+    example = int(like) if like and like.isdecimal() and not Path(like).exists() else like
+    shown: set[int] = set()
+    said: set[str] = set()
+    for answer in Finder(Home.find()).answers(
+        " ".join(text), make_filter(since, until, app), example, limit, fast
+    ):
+        for sentence in [
+            answer.reading and not as_json and f"Searched for {answer.reading}.",
+            *answer.notices,
+        ]:
+            if sentence and sentence not in said:
+                said.add(sentence)
+                notify(sentence)
+        for hit in () if as_json else answer.hits:
+            if hit.id not in shown:
+                shown.add(hit.id)
+                click.echo(_describe(hit, max(len(str(one.id)) for one in answer.hits)))
     if as_json:
-        click.echo(json.dumps([hit.to_json() for hit in hits], indent=2))
-    elif not hits:
+        click.echo(json.dumps([hit.to_json() for hit in answer.hits], indent=2))
+    elif not shown:
         notify("Nothing found.")
-    else:
-        id_width = max(len(str(hit.id)) for hit in hits)
-        for hit in hits:
-            click.echo(_describe(hit, id_width))
 
 
 @click.command()
@@ -74,14 +100,28 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
 
 
 def _describe(hit: "Hit", id_width: int) -> str:
-    day = f"{hit.start:%a %d %b}" + ("" if hit.start.year == date.today().year else f" {hit.start:%Y}")
-    times = "-".join(dict.fromkeys(f"{moment:%H:%M}" for moment in (hit.start, hit.end)))
     place = "  ".join(filter(None, [hit.app, hit.title])) or Path(hit.source or "").name
     heading = [
         click.style(f"{hit.id:>{id_width}}", bold=True),
-        click.style(f"{day}  {times}", fg="cyan"),
+        click.style(_when(hit), fg="cyan"),
         printable(place),
-        click.style(f"({', '.join(hit.routes)})", dim=True),
+        click.style(f"({', '.join(hit.routes)})", dim=True) if hit.routes else "",
     ]
-    snippet = printable(hit.snippet)[:_SNIPPET_CHARACTERS]
-    return "  ".join(heading) + textwrap.indent(f"\n{snippet}", " " * (id_width + 2)).rstrip()
+    others = [f"{_when(one)} ({one.id})" for one in hit.also[:_OTHER_SIGHTINGS_SHOWN]]
+    if more := len(hit.also) - len(others):
+        others.append(f"and {more} more")
+    below = [_highlighted(hit), click.style(f"also {', '.join(others)}", dim=True) if others else ""]
+    return f"\n{' ' * (id_width + 2)}".join(filter(None, ["  ".join(filter(None, heading)), *below]))
+
+
+def _when(stretch: "Stretch") -> str:
+    start = stretch.start
+    day = f"{start:%a %d %b}" + ("" if start.year == date.today().year else f" {start:%Y}")
+    return f"{day}  " + "-".join(dict.fromkeys(f"{moment:%H:%M}" for moment in (start, stretch.end)))
+
+
+def _highlighted(hit: "Hit") -> str:
+    text = printable(hit.snippet)
+    for start, end in reversed(hit.highlights):
+        text = text[:start] + click.style(text[start:end], fg="yellow", bold=True) + text[end:]
+    return text

@@ -84,9 +84,7 @@ def status(as_json: bool) -> None:
         click.echo(f"Frames   {found.frames:,} in {humanize.naturalsize(found.bytes)}")
         if found.max_bytes and found.days_that_fit is not None:
             limit = humanize.naturalsize(found.max_bytes)
-            click.echo(
-                f"Room     {limit}: about {found.days_that_fit:,} days like those so far, with pictures"
-            )
+            click.echo(f"Room     {limit}: about {found.days_that_fit:,} eight-hour days with pictures")
         click.echo(f"Pending  {found.pending.text:,} text, {found.pending.visual:,} visual")
     if found.engine:
         click.echo(f"Engine   {found.engine}")

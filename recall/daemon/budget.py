@@ -11,15 +11,15 @@ from recall.store.jobs import Stage
 
 IDLE_AFTER_SECONDS = 60
 # How much allowance may be drawn ahead, so that a new screen is read at full speed.
-BURST_SECONDS = {Stage.TEXT: 10, Stage.VISUAL: 4}
+BURST_SECONDS = {Stage.TEXT: 10, Stage.MEANING: 10, Stage.VISUAL: 4}
 _REPAID_SHARE = 0.9  # so that even with a burst, a few minutes stay within the limit
 HURRY_SECONDS = 5
-_TEXT_LEAD_SECONDS = 1.0  # for which the visual stage still waits after the text stage last worked
+_LEAD_SECONDS = 1.0  # for which a stage still waits after an earlier one last worked
 _WORKING_CPU_SECONDS = 0.03  # more than a waiting worker uses between two charges
 
 
 class Budget:
-    """The text stage answers only for its own use. The visual stage answers for both, so it gets the rest."""
+    """Each stage answers for its own use and for that of the stages before it, so it gets what they leave."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -28,7 +28,8 @@ class Budget:
         self._on_battery = False
         self._debts = dict.fromkeys(Stage, 0.0)  # CPU seconds
         self._settled = clock()
-        self._text_worked = self._hurried = -float("inf")
+        self._hurried = -float("inf")
+        self._held_until = dict.fromkeys(Stage, -float("inf"))
 
     def follow(self, cores: float, idle_seconds: float, on_battery: bool) -> None:
         with self._lock:
@@ -42,20 +43,18 @@ class Budget:
 
     def charge(self, stage: Stage, cpu_seconds: float) -> None:
         with self._lock:
-            self._debts[Stage.VISUAL] += cpu_seconds
-            if stage == Stage.TEXT:
-                self._debts[Stage.TEXT] += cpu_seconds
+            self._debts[stage] += cpu_seconds
+            for later in list(Stage)[list(Stage).index(stage) + 1 :]:
+                self._debts[later] += cpu_seconds
                 if cpu_seconds > _WORKING_CPU_SECONDS:
-                    self._text_worked = self._clock()
+                    self._held_until[later] = self._clock() + _LEAD_SECONDS
 
     def allows(self, stage: Stage) -> bool:
         with self._lock:
             self._settle()
             if self._is_hurried():
                 return True
-            if stage == Stage.VISUAL and (
-                self._on_battery or self._clock() - self._text_worked < _TEXT_LEAD_SECONDS
-            ):
+            if self._clock() < self._held_until[stage] or (stage == Stage.VISUAL and self._on_battery):
                 return False
             return self._debts[stage] <= BURST_SECONDS[stage] * (self._cores or 0)
 

@@ -1,26 +1,23 @@
 """Finds, starts, stops and questions the daemon from another process."""
 
 import http.client
-import io
+import json
 import os
 import subprocess
 import sys
 import time
 from contextlib import closing, suppress
-from typing import Self
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, Self
 
-import numpy as np
 import psutil
-from pydantic import ValidationError
 
-from recall.daemon.protocol import HOST, Address, Report, VectorReply, address_file
-from recall.embed.image import as_model_sees
+from recall.daemon.protocol import HOST, Address, Download, Report, address_file
 from recall.errors import RecallError
 from recall.home import Home, private_opener
-from recall.indexing.visual import Query, QueryVector
 from recall.processes import find_process
-from recall.store import Store
-from recall.store.vectors import Maker
+from recall.search.messages import Answer, LooksVector, Request
 
 ALREADY_RUNNING = 3  # the exit status of a second daemon
 
@@ -39,8 +36,8 @@ class RunningDaemon:
     @classmethod
     def find(cls, home: Home) -> Self | None:
         try:
-            address = Address.model_validate_json(address_file(home).read_bytes())
-        except (FileNotFoundError, ValidationError):
+            address = Address(**json.loads(address_file(home).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
         process = find_process(address.process)
         return cls(address, process) if process else None
@@ -48,6 +45,8 @@ class RunningDaemon:
     @classmethod
     def start(cls, home: Home) -> Self:
         """Starts a daemon that outlives this process, and returns once it has tried its first frame."""
+        from recall.store import Store
+
         with Store.open(home):  # any trouble with the key is best reported from here
             pass
         log_file = home.data / "daemon.log"
@@ -83,22 +82,26 @@ class RunningDaemon:
                 time.sleep(0.05)
 
     def report(self) -> Report:
-        return Report.model_validate_json(self._request("GET", "/report", _REPORT_SECONDS))
+        fields = self._request("GET", "/report", _REPORT_SECONDS)
+        return Report(**fields | {"download": fields["download"] and Download(**fields["download"])})
 
     def hurry(self) -> None:
         """Lifts its CPU budget for a few seconds."""
         self._request("POST", "/hurry", _REPORT_SECONDS)
 
-    def embed_query(self, query: Query) -> QueryVector:
-        if isinstance(query, str):
-            body, kind = query.encode(), "text/plain"
-        else:
-            as_model_sees(query).save(png := io.BytesIO(), "PNG", compress_level=0)
-            body, kind = png.getvalue(), "image/png"
-        reply = VectorReply.model_validate_json(self._request("POST", "/query", _QUERY_SECONDS, body, kind))
-        return QueryVector(Maker(*reply.maker), np.array(reply.vector, np.float32))
+    def search(self, request: Request) -> Answer:
+        body = json.dumps(asdict(request), default=datetime.isoformat).encode()
+        return Answer.from_json(self._request("POST", "/search", _QUERY_SECONDS, body, "application/json"))
 
-    def _request(self, method: str, path: str, timeout: float, body: bytes = b"", kind: str = "") -> bytes:
+    def embed(self, text_or_png: str | bytes) -> LooksVector:
+        body, kind = (
+            (text_or_png.encode(), "text/plain")
+            if isinstance(text_or_png, str)
+            else (text_or_png, "image/png")
+        )
+        return LooksVector(**self._request("POST", "/embed", _QUERY_SECONDS, body, kind))
+
+    def _request(self, method: str, path: str, timeout: float, body: bytes = b"", kind: str = "") -> Any:
         headers = {"Authorization": f"Bearer {self._address.token}", "Content-Type": kind}
         try:
             # Not urllib, which would hand the request to any proxy that the environment names.
@@ -110,4 +113,4 @@ class RunningDaemon:
             raise RecallError(f"The recorder (pid {self.pid}) does not answer; stop and start it.") from None
         if response.status != http.client.OK:
             raise RecallError(content.decode(errors="replace"))
-        return content
+        return json.loads(content)

@@ -1,5 +1,6 @@
 """The daemon's life: one per data folder, recording until it is told to stop. It never imports torch."""
 
+import json
 import os
 import signal
 import threading
@@ -7,7 +8,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -18,10 +22,11 @@ from recall.daemon.protocol import Address, Report, address_file
 from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
-from recall.daemon.worker import Assignment
+from recall.daemon.worker import SEARCH, Assignment
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
-from recall.indexing.visual import Query, QueryVector
+from recall.indexing.visual import Query
+from recall.search.messages import Request
 from recall.settings import load_settings
 from recall.store import Store
 from recall.store.jobs import Stage
@@ -50,10 +55,10 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
             raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
         store = cleanup.enter_context(Store.open(home))
         daemon = _Daemon(home, store)
-        address = cleanup.enter_context(serve(daemon.report, daemon.ask, daemon.budget.hurry))
+        address = cleanup.enter_context(serve(daemon))
         cleanup.callback(daemon.close)
         daemon.step()
-        write_private(address_file(home), address.model_dump_json())
+        write_private(address_file(home), json.dumps(asdict(address)))
         threading.Thread(target=on_started, daemon=True).start()
         if store.key.file:
             threading.Thread(target=_await_keyring, args=(home,), daemon=True).start()
@@ -70,9 +75,9 @@ class _Daemon:
         self._last_tick = -float("inf")
         self._on_battery = False
         store.jobs.retry_failed()
-        self.budget = Budget()
+        self._budget = Budget()
         self._keeper = Keeper(store.path, store.key, lambda: self._settings.storage)
-        self._supervisors: dict[Stage, Supervisor] = {}
+        self._supervisors: dict[str, Supervisor] = {}
 
     def step(self) -> None:
         # The last good settings stay in force. `status` reads the file too, and names the fault.
@@ -82,34 +87,33 @@ class _Daemon:
             self._last_tick = time.monotonic()
             self._recorder.tick(timedelta(seconds=self._settings.capture.interval))
             self._on_battery = is_on_battery()
-        self.budget.follow(self._settings.indexing.cores, self._recorder.idle_seconds, self._on_battery)
+        self._budget.follow(self._settings.indexing.cores, self._recorder.idle_seconds, self._on_battery)
         self._follow_settings()
 
     def seconds_to_next_step(self) -> float:
         return min(max(self._seconds_to_next_tick(), 0), _SETTINGS_POLL_SECONDS)
 
     def report(self) -> Report:
-        report = Report(
-            recorder_problem=self._recorder.problem,
-            storage_problem=self._keeper.problem,
-            on_battery=self._on_battery,
-        )
-        if text := self._supervisors.get(Stage.TEXT):
-            report.text_problem = text.problem
+        supervisors = dict(self._supervisors)
+        problems = {"recorder": self._recorder.problem, "storage": self._keeper.problem}
+        problems |= {role: supervisor.problem for role, supervisor in supervisors.items()}
         if self._seconds_to_next_tick() < -_STALLED_SECONDS:
-            report.recorder_problem = "The recorder has been stuck for over a minute; stop and start it."
-        if visual := self._supervisors.get(Stage.VISUAL):
-            report.visual_problem, report.download, report.engine = (
-                visual.problem,
-                visual.download,
-                visual.engine,
-            )
+            problems["recorder"] = "The recorder has been stuck for over a minute; stop and start it."
+        report = Report({part: problem for part, problem in problems.items() if problem}, self._on_battery)
+        if visual := supervisors.get(Stage.VISUAL):
+            report.download, report.engine = visual.download, visual.engine
         return report
 
-    def ask(self, query: Query) -> Future[QueryVector]:
+    def hurry(self) -> None:
+        self._budget.hurry()
+
+    def embed(self, query: Query) -> Future[Any]:
         if visual := self._supervisors.get(Stage.VISUAL):
             return visual.ask(query)
         raise RecallError("The recorder's visual model is off.")
+
+    def search(self, request: Request) -> Future[Any]:
+        return self._supervisors[SEARCH].ask(request)
 
     def close(self) -> None:
         self._recorder.close()
@@ -121,22 +125,25 @@ class _Daemon:
         return self._last_tick + self._settings.capture.interval - time.monotonic()
 
     def _follow_settings(self) -> None:
-        visual, place = self._settings.visual, (self._store.path, self._store.key)
+        visual, meaning = self._settings.visual, self._settings.meaning
+        assign = partial(Assignment, self._store.path, self._store.key)
         wanted = {
-            Stage.TEXT: Assignment(*place, self._settings.text),
-            Stage.VISUAL: Assignment(*place, visual, visual.source.stamp()) if visual.enabled else None,
+            Stage.TEXT: assign(self._settings.text),
+            Stage.MEANING: assign(meaning) if meaning.enabled else None,
+            Stage.VISUAL: assign(visual, visual.source.stamp()) if visual.enabled else None,
+            SEARCH: assign(self._home.settings_file),
         }
-        for stage, assignment in wanted.items():
-            if stage in self._supervisors and self._supervisors[stage].assignment != assignment:
-                self._supervisors.pop(stage).stop()
-            if assignment and stage not in self._supervisors:
-                self._supervisors[stage] = Supervisor(assignment, self.budget)
+        for role, assignment in wanted.items():
+            if role in self._supervisors and self._supervisors[role].assignment != assignment:
+                self._supervisors.pop(role).stop()
+            if assignment and role not in self._supervisors:
+                self._supervisors[role] = Supervisor(assignment, self._budget)
 
 
 def _is_published(home: Home, address: Address) -> bool:
     """False once the data folder has been deleted, after which no command could find or stop this daemon."""
     with suppress(OSError):
-        return address_file(home).read_text() == address.model_dump_json()
+        return address_file(home).read_text() == json.dumps(asdict(address))
     return False
 
 

@@ -1,8 +1,7 @@
-"""What the daemon and its clients say to each other."""
+"""What the daemon and its clients say to each other. Plain types, since a search must start at once."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from recall.home import Home
 
@@ -10,7 +9,8 @@ HOST = "127.0.0.1"
 LOADING = "loading; the first time, a check of int8 can take minutes"  # as `Report.engine`
 
 
-class Address(BaseModel):
+@dataclass(frozen=True)
+class Address:
     """How to reach the last daemon that started, if its process lives. Only its user can read this."""
 
     process: str
@@ -18,31 +18,20 @@ class Address(BaseModel):
     token: str
 
 
-class Download(BaseModel):
+@dataclass(frozen=True)
+class Download:
     done: int
     total: int
 
 
-class Report(BaseModel):
+@dataclass
+class Report:
     """What only the daemon knows of its own health."""
 
-    recorder_problem: str | None = None
-    text_problem: str | None = None
-    visual_problem: str | None = None
-    storage_problem: str | None = None
+    problems: dict[str, str] = field(default_factory=dict)  # by the part that has it
     on_battery: bool = False
     download: Download | None = None
     engine: str | None = None
-
-    @property
-    def problems(self) -> list[str]:
-        found = [self.recorder_problem, self.text_problem, self.visual_problem, self.storage_problem]
-        return list(filter(None, found))
-
-
-class VectorReply(BaseModel):
-    maker: tuple[str, str]
-    vector: list[float]
 
 
 def address_file(home: Home) -> Path:

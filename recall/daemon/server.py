@@ -9,49 +9,58 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import Any, Protocol
 
 import uvicorn
 from PIL import Image
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from recall.daemon.protocol import HOST, Address, Report, VectorReply
+from recall.daemon.protocol import HOST, Address, Report
 from recall.errors import RecallError
-from recall.indexing.visual import Query, QueryVector
+from recall.indexing.visual import Query
 from recall.processes import this_process
+from recall.search import messages
+
+_read_search = TypeAdapter(messages.Request).validate_json
+
+
+class Served(Protocol):
+    def report(self) -> Report: ...
+
+    def hurry(self) -> None: ...
+
+    def embed(self, query: Query) -> Future[Any]: ...
+
+    def search(self, request: messages.Request) -> Future[Any]: ...
 
 
 @contextmanager
-def serve(
-    report: Callable[[], Report], ask: Callable[[Query], Future[QueryVector]], hurry: Callable[[], None]
-) -> Iterator[Address]:
-    async def get_report(_: Request) -> Response:
-        return JSONResponse(report().model_dump())
+def serve(daemon: Served) -> Iterator[Address]:
+    async def report(_: Request) -> Response:
+        return _json(daemon.report())
 
-    async def post_hurry(_: Request) -> Response:
-        hurry()
-        return Response()
+    async def hurry(_: Request) -> Response:
+        daemon.hurry()
+        return _json(None)
 
-    async def post_query(request: Request) -> Response:
-        body = await request.body()
-        is_picture = request.headers.get("content-type") == "image/png"
-        try:
-            query = Image.open(io.BytesIO(body), formats=["PNG"]).copy() if is_picture else body.decode()
-        except (OSError, ValueError):
-            return PlainTextResponse("The query is neither UTF-8 text nor a PNG picture.", 400)
-        try:
-            answer = await asyncio.wrap_future(ask(query))
-        except RecallError as error:
-            return PlainTextResponse(str(error), 503)
-        return JSONResponse(VectorReply(maker=answer.maker, vector=answer.vector.tolist()).model_dump())
+    async def embed(request: Request) -> Response:
+        def read(body: bytes) -> Query:
+            is_picture = request.headers.get("content-type") == "image/png"
+            return Image.open(io.BytesIO(body), formats=["PNG"]).copy() if is_picture else body.decode()
 
-    posts = {"/hurry": post_hurry, "/query": post_query}
-    app = Starlette(
-        routes=[Route("/report", get_report), *(Route(*post, methods=["POST"]) for post in posts.items())]
-    )
+        return await _relay(request, read, daemon.embed)
+
+    async def search(request: Request) -> Response:
+        return await _relay(request, _read_search, daemon.search)
+
+    posts = [Route(f"/{post.__name__}", post, methods=["POST"]) for post in (hurry, embed, search)]
+    app = Starlette(routes=[Route("/report", report), *posts])
     with socket.create_server((HOST, 0)) as listener:
         address = Address(
             process=this_process(), port=listener.getsockname()[1], token=secrets.token_urlsafe()
@@ -65,6 +74,27 @@ def serve(
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+async def _relay(
+    request: Request, read: Callable[[bytes], Any], ask: Callable[[Any], Future[Any]]
+) -> Response:
+    """Passes the question to a worker, and withdraws it if the asker hangs up."""
+    try:
+        question = read(await request.body())
+    except (OSError, ValueError):
+        return PlainTextResponse("The request is malformed.", 400)
+    try:
+        answer, hang_up = asyncio.wrap_future(ask(question)), asyncio.ensure_future(request.receive())
+        await asyncio.wait([answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
+        hang_up.cancel()
+        return Response() if answer.cancel() else _json(answer.result())
+    except RecallError as error:
+        return PlainTextResponse(str(error), 503)
+
+
+def _json(value: object) -> Response:
+    return Response(to_json(value), media_type="application/json")
 
 
 def _guard(app: ASGIApp, address: Address) -> ASGIApp:

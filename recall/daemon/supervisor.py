@@ -1,12 +1,13 @@
-"""Keeps one stage's worker running whenever there is something for it to do."""
+"""Keeps one worker running whenever there is something for it to do."""
 
 import multiprocessing
 import threading
 import time
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
+from typing import Any
 
 import humanize
 import psutil
@@ -14,20 +15,21 @@ import psutil
 from recall.daemon.budget import Budget
 from recall.daemon.log import report
 from recall.daemon.protocol import LOADING, Download
-from recall.daemon.worker import Assignment, Failed, Loading, Permit, Ready, Refused, run_worker
+from recall.daemon.shift import Answered, Failed, Loading, Permit, Ready, Refused, Withdrawn
+from recall.daemon.worker import Assignment, run_worker
 from recall.errors import RecallError
-from recall.indexing.visual import Query, QueryVector
 from recall.settings import VisualSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 300.0
-_QUEUE_POLL_SECONDS = 0.5
+_QUEUE_POLL_SECONDS = 0.5  # for words; nobody waits on the other stages
+_SLOW_POLL_SECONDS = 2.0
 _PIPE_POLL_SECONDS = 0.1
 _HEALTHY_SECONDS = 1800  # a failure after this long is a new one, and not a repeat
 _EXIT_SECONDS = 30
 _GRACE_SECONDS = 2
-_STOPPED = "The visual worker was stopped."
+_STOPPED = "The worker was stopped."
 
 
 class _WorkerFailed(Exception):
@@ -37,36 +39,36 @@ class _WorkerFailed(Exception):
 class Supervisor:
     def __init__(self, assignment: Assignment, budget: Budget) -> None:
         self.assignment = assignment
-        self._budget = budget
         self.problem: str | None = None
         self.download: Download | None = None
         self.engine: str | None = None
-        self._memory_limit = (
-            assignment.settings.memory_limit_bytes
-            if isinstance(assignment.settings, VisualSettings)
-            else None
-        )
-        self._queries: deque[tuple[Query, Future[QueryVector]]] = deque()
+        self._budget = budget
+        settings = assignment.settings
+        self._memory_limit = settings.memory_limit_bytes if isinstance(settings, VisualSettings) else None
+        self._questions: deque[tuple[object, Future[Any]]] = deque()
+        self._bell, self._bell_push = multiprocessing.Pipe(duplex=False)
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._supervise, name=assignment.stage)
+        self._thread = threading.Thread(target=self._supervise, name=assignment.role)
         self._thread.start()
 
-    def ask(self, query: Query) -> Future[QueryVector]:
-        """The query's vector, made ahead of any indexing."""
-        answer: Future[QueryVector] = Future()
-        self._queries.append((query, answer))
+    def ask(self, question: object) -> Future[Any]:
+        """It is answered ahead of any indexing. Cancelling the future withdraws it."""
+        answer: Future[Any] = Future()
+        self._questions.append((question, answer))
+        self._bell_push.send(None)
         if not self._thread.is_alive():
-            self._refuse_queries(_STOPPED)
+            self._refuse_questions(_STOPPED)
         return answer
 
     def stop(self) -> None:
         self._stopping.set()
+        self._bell_push.send(None)
         self._thread.join()
-        self._refuse_queries(_STOPPED)
+        self._refuse_questions(_STOPPED)
 
     def _supervise(self) -> None:
-        # The visual worker always runs once, to fetch its model and queue the frames that lack its vectors.
-        must_run = self.assignment.stage == Stage.VISUAL
+        # These always run once, to fetch their model and queue the frames that lack its vectors.
+        must_run = self.assignment.stage in (Stage.MEANING, Stage.VISUAL)
         delay = FIRST_RETRY_SECONDS
         while not self._stopping.is_set():
             began = time.monotonic()
@@ -80,25 +82,35 @@ class Supervisor:
                 if time.monotonic() - began > _HEALTHY_SECONDS:
                     delay = FIRST_RETRY_SECONDS
                 retry_at = time.monotonic() + delay
-                while time.monotonic() < retry_at and not self._stopping.wait(_QUEUE_POLL_SECONDS):
-                    self._refuse_queries(self.problem)
+                while time.monotonic() < retry_at and not self._stopping.is_set():
+                    self._refuse_questions(self.problem)
+                    self._sleep(_SLOW_POLL_SECONDS)
                 delay = min(2 * delay, LONGEST_RETRY_SECONDS)
 
     def _await_work(self) -> bool:
         stage = self.assignment.stage
         with Store(self.assignment.store_file, self.assignment.key) as store:
-            while not self._queries and not (
-                self._budget.allows(stage) and store.jobs.any_waiting(Backlog(stage))
-            ):
-                if self._stopping.wait(_QUEUE_POLL_SECONDS):
-                    return False
-        return True
+            while not self._stopping.is_set():
+                if self._questions or (
+                    stage and self._may_index() and store.jobs.any_waiting(Backlog(stage))
+                ):
+                    return True
+                self._sleep(_QUEUE_POLL_SECONDS if stage == Stage.TEXT else _SLOW_POLL_SECONDS)
+        return False
+
+    def _may_index(self) -> bool:
+        return bool(self.assignment.stage and self._budget.allows(self.assignment.stage))
+
+    def _sleep(self, seconds: float, *pipes: Connection) -> None:
+        """A question, or something on these pipes, cuts it short."""
+        if self._bell in wait([self._bell, *pipes], seconds):
+            self._bell.recv()
 
     def _run_worker(self) -> None:
         """Returns when the worker has gone idle or been stopped, and raises if it failed."""
         context = multiprocessing.get_context("spawn")
         pipe, workers_end = context.Pipe()
-        reasons = bool(self._queries), self._budget.allows(self.assignment.stage)
+        reasons = bool(self._questions), self._may_index()
         process = context.Process(target=run_worker, args=(self.assignment, workers_end, *reasons))
         process.start()
         workers_end.close()
@@ -117,41 +129,46 @@ class Supervisor:
             process.join()
             self.download = self.engine = None
         if process.exitcode and not self._stopping.is_set():
-            raise RecallError(f"The {self.assignment.stage} worker died (exit status {process.exitcode}).")
+            raise RecallError(f"The {self.assignment.role} worker died (exit status {process.exitcode}).")
 
     def _converse(self, pipe: Connection, worker: psutil.Process) -> None:
-        """A query stays queued until it is answered, so one that meets an exiting worker goes to the next."""
-        is_ready = can_ask = permitted = False
+        """A question is queued until answered, so one that meets an exiting worker goes to the next."""
+        is_ready = is_answering = is_withdrawn = permitted = False
         charged = 0.0
         while not self._stopping.is_set():
-            with suppress(psutil.NoSuchProcess):
-                self._enforce_memory_limit(worker)
-                used = sum(worker.cpu_times()[:2])
-                self._budget.charge(self.assignment.stage, used - charged)
-                charged = used
-            if is_ready and permitted != self._budget.allows(self.assignment.stage):
+            charged = self._account_for(worker, charged)
+            if is_ready and permitted != self._may_index():
                 pipe.send(Permit(permitted := not permitted))
-            if can_ask and self._queries:
-                pipe.send(self._queries[0][0])
-                can_ask = False
-            if not pipe.poll(_PIPE_POLL_SECONDS):
-                continue
-            match message := pipe.recv():
+            while not is_answering and self._questions and self._questions[0][1].cancelled():
+                self._questions.popleft()
+            if is_ready and not is_answering and self._questions:
+                pipe.send(self._questions[0][0])
+                is_answering, is_withdrawn = True, False
+            elif is_answering and not is_withdrawn and self._questions[0][1].cancelled():
+                pipe.send(Withdrawn())
+                is_withdrawn = True
+            self._sleep(_PIPE_POLL_SECONDS, pipe)
+            match message := pipe.recv() if pipe.poll() else None:
                 case Download():
                     self.download, self.problem = message if message.done < message.total else None, None
                 case Loading():
                     self.engine = LOADING
                 case Ready(engine):
-                    is_ready = can_ask = True
-                    self.engine, self.problem = engine, None
+                    is_ready, self.engine, self.problem = True, engine, None
                 case Failed(reason):
                     raise _WorkerFailed(reason)
-                case Refused(reason):
-                    self._queries.popleft()[1].set_exception(RecallError(reason))
-                    can_ask = True
-                case QueryVector():
-                    self._queries.popleft()[1].set_result(message)
-                    can_ask = True
+                case Answered() | Refused():
+                    self._settle_first_question(message)
+                    is_answering = False
+
+    def _account_for(self, worker: psutil.Process, charged: float) -> float:
+        """Charges the CPU time that it has used beyond that, and gives the new total."""
+        with suppress(psutil.NoSuchProcess):
+            if stage := self.assignment.stage:
+                self._enforce_memory_limit(worker)
+                self._budget.charge(stage, (used := sum(worker.cpu_times()[:2])) - charged)
+                return used
+        return charged
 
     def _enforce_memory_limit(self, worker: psutil.Process) -> None:
         """The engine's estimate should keep it within the limit. This holds when the estimate is wrong."""
@@ -160,7 +177,15 @@ class Supervisor:
             limit = humanize.naturalsize(self._memory_limit)
             raise RecallError(f"The visual worker outgrew its memory limit of {limit}, and was stopped.")
 
-    def _refuse_queries(self, reason: str) -> None:
+    def _refuse_questions(self, reason: str) -> None:
         with suppress(IndexError):
             while True:
-                self._queries.popleft()[1].set_exception(RecallError(reason))
+                self._settle_first_question(Refused(reason))
+
+    def _settle_first_question(self, reply: Answered | Refused) -> None:
+        _, future = self._questions.popleft()
+        with suppress(InvalidStateError):  # it was withdrawn
+            if isinstance(reply, Answered):
+                future.set_result(reply.answer)
+            else:
+                future.set_exception(RecallError(reply.reason))

@@ -1,9 +1,7 @@
-"""A child process that holds one model, works off its stage's queue, and exits when idle."""
+"""A child process that works off one stage's queue, or answers searches, and exits when idle."""
 
 import signal
 import sys
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -14,68 +12,62 @@ import psutil
 
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
+from recall.daemon.shift import Failed, Loading, Ready, Shift
+from recall.embed.source import fetch_encoder
 from recall.indexing.backlog import Consumer, Indexer
+from recall.indexing.passages import MeaningIndexer, adopt_encoder
 from recall.indexing.text import TextIndexer
-from recall.indexing.visual import Query, QueryVector, VisualIndexer, VisualModel, fetch_model, maker_of
-from recall.settings import TextSettings, VisualSettings
+from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_model
+from recall.search.messages import Answer, Request
+from recall.settings import MeaningSettings, TextSettings, VisualSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import Key
 
-IDLE_SECONDS = {Stage.TEXT: 120, Stage.VISUAL: 600}
-_POLL_SECONDS = 0.25
+SEARCH = "search"
+IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 300}
 _NICENESS = 19
+_STAGES: dict[type, Stage] = {
+    TextSettings: Stage.TEXT,
+    MeaningSettings: Stage.MEANING,
+    VisualSettings: Stage.VISUAL,
+}
 
 
 @dataclass(frozen=True)
 class Assignment:
     store_file: Path
     key: Key
-    settings: TextSettings | VisualSettings
+    settings: TextSettings | MeaningSettings | VisualSettings | Path  # searches follow the file itself
     weights_stamp: object = None  # changes when a model folder's weights do, which calls for a new worker
 
     @property
-    def stage(self) -> Stage:
-        return Stage.VISUAL if isinstance(self.settings, VisualSettings) else Stage.TEXT
+    def stage(self) -> Stage | None:
+        return _STAGES.get(type(self.settings))
 
-
-# A supervisor sends its worker queries, and this whenever the budget's answer changes.
-@dataclass(frozen=True)
-class Permit:
-    granted: bool
-
-
-# A worker sends its supervisor these, `Download` for progress, and a `QueryVector` or `Refused` per query.
-@dataclass(frozen=True)
-class Loading:
-    pass
-
-
-@dataclass(frozen=True)
-class Ready:
-    engine: str | None  # how the visual model runs
-
-
-@dataclass(frozen=True)
-class Refused:
-    reason: str
-
-
-@dataclass(frozen=True)
-class Failed:
-    reason: str
+    @property
+    def role(self) -> str:
+        return self.stage or SEARCH
 
 
 def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_index: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides when to stop
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # the hub client cleans up after this alone
-    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _NICENESS))  # the first is Windows' form
+    if assignment.stage:
+        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _NICENESS))  # the first is Windows' form
     try:
         with Store(assignment.store_file, assignment.key) as store:
-            if isinstance(assignment.settings, VisualSettings):
-                _work_on_looks(store, assignment.settings, pipe, has_query, may_index)
-            else:
-                _work_on_text(store, assignment.settings, pipe)
+            match settings := assignment.settings:
+                case TextSettings():
+                    _index(store, Stage.TEXT, TextIndexer(store, settings.script), pipe)
+                case MeaningSettings():
+                    adopt_encoder(store, files := fetch_encoder(settings.model, lambda *_: None))
+                    if store.jobs.any_waiting(Backlog(Stage.MEANING)):
+                        _index(store, Stage.MEANING, MeaningIndexer(store, files), pipe)
+                case VisualSettings():
+                    _work_on_looks(store, settings, pipe, has_query, may_index)
+                case Path():
+                    _answer_searches(store, settings, pipe)
     except KeyboardInterrupt:
         pass
     except Exception as error:
@@ -84,83 +76,35 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
         sys.exit(1)
 
 
-def _work_on_text(store: Store, settings: TextSettings, pipe: Connection) -> None:
-    indexer = TextIndexer(store, settings.script)
-    pipe.send(Ready(None))
-    _Shift(Stage.TEXT, pipe).work(store, indexer)
+def _index(store: Store, stage: Stage, indexer: Indexer[Any], pipe: Connection) -> None:
+    pipe.send(Ready())
+    Shift(pipe, IDLE_SECONDS[stage]).work(Consumer(store, indexer, Backlog(stage)).index_next)
 
 
 def _work_on_looks(
     store: Store, settings: VisualSettings, pipe: Connection, has_query: bool, may_index: bool
 ) -> None:
-    files = fetch_model(settings, lambda done, total: pipe.send(Download(done=done, total=total)))
-    store.vectors.adopt(maker_of(files))
+    adopt(store, files := fetch_model(settings, lambda done, total: pipe.send(Download(done, total))))
     if not has_query and not (may_index and store.jobs.any_waiting(Backlog(Stage.VISUAL))):
         return
     pipe.send(Loading())
-    model = VisualModel.load(settings, files, store)
+    model = VisualModel.load(settings, files, store.path.parent)
     pipe.send(Ready(str(model.engine.kernels)))
-    shift = _Shift(Stage.VISUAL, pipe, model.embed_query)
+    shift = Shift(pipe, IDLE_SECONDS[Stage.VISUAL], model.embed_query)
     # A frame can take many seconds on a CPU, so queries and the budget get their say between its layers.
-    shift.work(store, VisualIndexer(store, model, between_layers=shift.await_permit))
+    indexer = VisualIndexer(store, model, between_layers=shift.await_permit)
+    shift.work(Consumer(store, indexer, Backlog(Stage.VISUAL)).index_next)
 
 
-class _ShiftOver(BaseException):
-    """No `Exception`, since it must pass through a frame's indexing without counting against the frame."""
+def _answer_searches(store: Store, settings_file: Path, pipe: Connection) -> None:
+    from recall.search.searcher import Searcher
 
+    searcher = Searcher(settings_file)
 
-class _Shift:
-    """Lasts until the worker has neither indexed nor answered for its idle time, or the daemon has died."""
+    def answer(request: Request) -> Answer:
+        # All that can come during a search is its withdrawal, or the daemon's death.
+        with store.interruptible(pipe.poll):
+            return searcher.search(store, request)
 
-    def __init__(
-        self, stage: Stage, pipe: Connection, answer: Callable[[Query], QueryVector] | None = None
-    ) -> None:
-        self._stage = stage
-        self._pipe = pipe
-        self._answer = answer
-        self._permitted = False
-        self._last_busy = time.monotonic()
-
-    def work(self, store: Store, indexer: Indexer[Any]) -> None:
-        consumer = Consumer(store, indexer, Backlog(self._stage))
-        with suppress(_ShiftOver):
-            while True:
-                self._await_permit()
-                if consumer.index_next():
-                    self._last_busy = time.monotonic()
-                else:
-                    self._wait()
-
-    def await_permit(self) -> None:
-        """For the middle of a frame."""
-        self._last_busy = time.monotonic()
-        self._await_permit()
-
-    def _await_permit(self) -> None:
-        self._listen(0)
-        while not self._permitted:
-            self._wait()
-
-    def _wait(self) -> None:
-        self._listen(_POLL_SECONDS)
-        if time.monotonic() - self._last_busy > IDLE_SECONDS[self._stage]:
-            raise _ShiftOver
-
-    def _listen(self, seconds: float) -> None:
-        try:
-            while self._pipe.poll(seconds):
-                message, seconds = self._pipe.recv(), 0
-                if isinstance(message, Permit):
-                    self._permitted = message.granted
-                else:
-                    self._pipe.send(self._reply_to(message))
-                    self._last_busy = time.monotonic()
-        except (EOFError, OSError):
-            raise _ShiftOver from None
-
-    def _reply_to(self, query: Query) -> QueryVector | Refused:
-        assert self._answer
-        try:
-            return self._answer(query)
-        except Exception as error:
-            return Refused(report(error))
+    pipe.send(Ready())
+    Shift(pipe, IDLE_SECONDS[SEARCH], answer).work()

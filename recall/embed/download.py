@@ -23,7 +23,11 @@ class _NoRoom(Exception):
 
 
 def download(
-    model: str, revision: str | None, name: str, on_progress: Callable[[int, int], None] | None
+    model: str,
+    revision: str | None,
+    name: str,
+    on_progress: Callable[[int, int], None] | None,
+    kind: str = "visual",
 ) -> Path:
     """Without `on_progress`, a bar is drawn on the terminal."""
     constants.HF_HUB_DISABLE_TELEMETRY = True  # or it tells the hub about this machine's software
@@ -37,7 +41,7 @@ def download(
         bar = reporting_bar(cache, on_progress)
         return Path(hf_hub_download(model, name, revision=revision, tqdm_class=bar))
     except Exception as error:  # the client passes on the errors of several transports
-        raise ModelError(f"The visual model {model} could not be downloaded: {_cause(error)}.") from error
+        raise ModelError(f"The {kind} model {model} could not be downloaded: {_cause(error)}.") from error
 
 
 def reporting_bar(cache: Path, on_progress: Callable[[int, int], None] | None) -> Any:

@@ -13,11 +13,16 @@ from recall.errors import ModelError
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-Embedding-2B"
 DEFAULT_MODEL_BYTES = 4_255_140_312
-PINNED_REVISIONS = {DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda"}
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+PINNED_REVISIONS = {
+    DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda",
+    DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9",
+}
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_FILES = ADAPTER_CONFIG, "adapter_model.safetensors"
+ENCODER_FILES = TOKENIZER, "onnx/model_quantized.onnx"
 
 OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
@@ -92,6 +97,36 @@ class ModelSource:
         return [(self.model, FILES), *((name, ADAPTER_FILES) for name in adapters)]
 
 
+@dataclass(frozen=True)
+class EncoderFiles:
+    network: Path
+
+    @property
+    def tokenizer(self) -> Path:
+        return self.network.parents[1] / TOKENIZER
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.network, CONFIG)
+
+
+def locate_encoder(model: str) -> EncoderFiles | None:
+    """None while it has yet to be downloaded. Never uses the network."""
+    network = _locate(model, ENCODER_FILES)
+    return EncoderFiles(network) if network else None
+
+
+def fetch_encoder(model: str, on_progress: OnProgress | None = None) -> EncoderFiles:
+    if files := locate_encoder(model):
+        return files
+    from recall.embed.download import download
+
+    paths = [
+        download(model, PINNED_REVISIONS.get(model), file, on_progress, "meaning") for file in ENCODER_FILES
+    ]
+    return EncoderFiles(paths[-1])
+
+
 def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII))
 
@@ -106,7 +141,9 @@ def _locate(name: str, files: tuple[str, ...]) -> Path | None:
             raise ModelError(f"The folder {path} has no {' and no '.join(missing)}.")
         return path / files[-1]
     if not is_hub_name(name):
-        raise ModelError(f"The {'model folder' if files == FILES else 'adapter'} {path} does not exist.")
+        raise ModelError(
+            f"The {'adapter' if files == ADAPTER_FILES else 'model folder'} {path} does not exist."
+        )
 
     from huggingface_hub import try_to_load_from_cache
 

@@ -2,8 +2,6 @@
 
 from typing import Generic, Protocol, TypeVar
 
-from PIL import Image
-
 from recall.errors import RecallError, describe, is_out_of_memory
 from recall.store import Store
 from recall.store.frames import Frame
@@ -15,7 +13,7 @@ _MAX_FAILED_IN_A_ROW = 5
 
 
 class Indexer(Protocol[Result]):
-    def compute(self, frame: Frame, picture: Image.Image) -> Result:
+    def compute(self, frame: Frame) -> Result:
         """The slow part, which runs outside any transaction."""
 
     def save(self, frame: Frame, result: Result) -> None: ...
@@ -39,7 +37,7 @@ class Consumer(Generic[Result]):
             return False
         try:
             frame = store.frames.get(frame_id)
-            result = self._indexer.compute(frame, store.pictures.get(frame_id))
+            result = self._indexer.compute(frame)
         except Exception as error:
             if is_out_of_memory(error):
                 store.jobs.release(stage, frame_id)

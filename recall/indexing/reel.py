@@ -36,7 +36,7 @@ class _Frame:
 
 @dataclass
 class _Run:
-    shape: tuple[int, ...]
+    kind: object  # what all of its frames share
     patcher: Patcher = field(default_factory=Patcher)
     id: int | None = None
     length: int = 0
@@ -71,8 +71,9 @@ class Reel:
         self.show_until(moment)
         # Taken away until the patch is stored, since its patcher counts on that.
         run, self._run = self._run, None
-        if not run or run.shape != pixels.shape or run.length == MAX_RUN_FRAMES:
-            run = _Run(pixels.shape)
+        kind = (pixels.shape, moment.utcoffset())
+        if not run or run.kind != kind or run.length == MAX_RUN_FRAMES:
+            run = _Run(kind)
         caption, ink = main.caption if main else None, np.unique(grid.hashes[~grid.flat])
         while True:
             patch = run.patcher.adopt(grid, lossy_file) if lossy_file else run.patcher.patch(grid)
@@ -80,7 +81,7 @@ class Reel:
                 if origin and store.frames.has_imported(origin.import_key):
                     return None
                 if run.id and not store.frames.is_open(run.id):  # the sheets that it points to may be gone
-                    run = _Run(pixels.shape)
+                    run = _Run(kind)
                     continue
                 run.id = run.id or store.frames.start_run(self._monitor, moment, pixels.shape[::-1])
                 stand_in = _stand_in(run.embedded, moment, caption, ink, restless)

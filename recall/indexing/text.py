@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from PIL import Image
-
 from recall.errors import RecallError
 from recall.ocr.models import Script, load_model
 from recall.scene import Line
@@ -21,7 +19,7 @@ class TextIndexer:
         self._reader = Reader(load_model(script))
         self._is_fresh = True
 
-    def compute(self, frame: Frame, picture: Image.Image) -> list[Line]:
+    def compute(self, frame: Frame) -> list[Line]:
         if self._is_fresh and frame.previous_id and self._store.words.script_of(frame) == self._script:
             self._learn_from(frame.previous_id)
         self._is_fresh = False
@@ -29,10 +27,11 @@ class TextIndexer:
         titles = [
             Line(window.caption.title, None, window.caption) for window in windows if window.caption.title
         ]
-        return titles + self._reader.read(picture, windows)
+        return titles + self._reader.read(self._store.pictures.get(frame.id), windows)
 
     def save(self, frame: Frame, lines: list[Line]) -> None:
         self._store.words.put(frame, lines, self._script)
+        self._store.jobs.add(Stage.MEANING, frame.id)
 
     def _learn_from(self, frame_id: int) -> None:
         """Without this, the first word typed after a break would wait for the whole screen to be read."""

@@ -11,9 +11,11 @@ from PIL import Image
 from recall.embed.memory import return_freed_memory
 from recall.embed.plan import ONE_OFF
 from recall.embed.source import ModelFiles, OnProgress
+from recall.search.messages import LooksVector
 from recall.settings import VisualSettings
 from recall.store import Store
 from recall.store.frames import Frame
+from recall.store.jobs import Stage
 from recall.store.vectors import Maker, Vector
 
 if TYPE_CHECKING:
@@ -22,15 +24,14 @@ if TYPE_CHECKING:
 Query = str | Image.Image
 
 
-@dataclass(frozen=True)
-class QueryVector:
-    maker: Maker
-    vector: Vector
-
-
 def maker_of(files: ModelFiles) -> Maker:
     weights, frame_adapter, _ = files.fingerprints
     return Maker(weights, frame_adapter)
+
+
+def adopt(store: Store, files: ModelFiles) -> None:
+    """Queues every frame that this model has not embedded."""
+    store.jobs.require_vectors_of(Stage.VISUAL, store.vectors.register(maker_of(files)))
 
 
 def fetch_model(settings: VisualSettings, on_progress: OnProgress | None = None) -> ModelFiles:
@@ -57,8 +58,8 @@ class VisualModel:
     engine: "Engine"
 
     @classmethod
-    def load(cls, settings: VisualSettings, files: ModelFiles, store: Store) -> Self:
-        return cls(maker_of(files), load_engine(settings, verdicts=store.path.parent))
+    def load(cls, settings: VisualSettings, files: ModelFiles, verdicts: Path) -> Self:
+        return cls(maker_of(files), load_engine(settings, verdicts))
 
     @classmethod
     def for_one_query(cls, settings: VisualSettings, files: ModelFiles) -> Self:
@@ -66,12 +67,12 @@ class VisualModel:
 
         return cls(maker_of(files), Engine.unprepared(files, settings.memory_limit_bytes))
 
-    def embed_query(self, query: Query) -> QueryVector:
+    def embed_query(self, query: Query) -> LooksVector:
         if isinstance(query, str):
-            return QueryVector(self.maker, self.engine.embed_text(query))
+            return LooksVector(self.maker, self.engine.embed_text(query).tolist())
         vector = self.engine.stream(method=ONE_OFF).embed(query)
         return_freed_memory()
-        return QueryVector(self.maker, vector)
+        return LooksVector(self.maker, vector.tolist())
 
 
 class VisualIndexer:
@@ -84,8 +85,8 @@ class VisualIndexer:
         # As many monitors as there is memory for keep a stream; one that lost its own starts afresh.
         self._stream_of = lru_cache(model.engine.max_streams)(lambda monitor: model.engine.stream())
 
-    def compute(self, frame: Frame, picture: Image.Image) -> Vector:
-        return self._stream_of(frame.monitor).embed(picture, self._between_layers)
+    def compute(self, frame: Frame) -> Vector:
+        return self._stream_of(frame.monitor).embed(self._store.pictures.get(frame.id), self._between_layers)
 
     def save(self, frame: Frame, vector: Vector) -> None:
-        self._store.vectors.put(frame.id, self._maker, vector)
+        self._store.vectors.put(frame.id, self._maker, [vector])

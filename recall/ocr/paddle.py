@@ -1,7 +1,6 @@
 """PaddleOCR's detector and recogniser on onnxruntime, for upright text."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,12 +14,8 @@ from numpy.typing import NDArray
 
 from recall.ocr.mosaic import STEP, Places, mosaics
 from recall.ocr.regions import Colours, digest_of_ink
+from recall.onnx import open_session
 from recall.scene import Box, Line
-
-# onnxruntime reports to its maker unless this is set before it loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
 
 _MAX_DETECTED_PIXELS = 4_000_000  # a larger piece is shrunk for the detector, which bounds its memory
 # The detector marks the core of each line. The thresholds and the growth are RapidOCR's.
@@ -76,11 +71,7 @@ class PaddleModel:
 
 class _Network:
     def __init__(self, file: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # planned for each shape, and hardly any comes twice
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+        self._session = open_session(file)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, picture: Colours, size: Sequence[int]) -> NDArray[np.float32]:

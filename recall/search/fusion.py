@@ -1,52 +1,37 @@
-"""Merges the routes' rankings into one list of hits."""
+"""Merges the routes' rankings into one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from dataclasses import dataclass, field
 
-from recall.search.spans import Span
+from recall.search.spans import Grade, Span
 
-
-@dataclass(frozen=True)
-class Hit:
-    """A stretch of time during which the thing was on screen."""
-
-    id: int  # of its best frame
-    start: datetime
-    end: datetime
-    app: str | None
-    title: str | None
-    monitor: str | None
-    snippet: str
-    source: str | None  # the best frame's file, if it was imported
-    routes: list[str]
-
-    def to_json(self) -> dict[str, Any]:
-        times = {"start": self.start, "end": self.end}
-        return vars(self) | {name: moment.isoformat(timespec="seconds") for name, moment in times.items()}
+# The weight of looks is not tuned on the real model. A picture is just what its asker wants.
+WEIGHTS = {"words": 0.6, "meaning": 1.0, "looks": 0.6, "like": 2.0}
+_RANK_OFFSET = 2
 
 
 @dataclass(frozen=True)
 class Ranking:
     route: str
-    weight: float
     spans: Sequence[Span]  # best first
+    only_supports: int | None = None  # from this position on, spans add to other routes' hits but make none
 
 
 @dataclass
-class _Candidate:
+class Candidate:
     span: Span
-    score: float
-    routes: list[str]
+    score: float = 0
+    routes: list[str] = field(default_factory=list)
 
 
-def fuse(rankings: Sequence[Ranking], limit: int) -> list[Hit]:
-    """Reciprocal rank fusion. Where spans share a frame, the earlier ranking's span stands for both."""
-    candidates: list[_Candidate] = []
-    by_frame: dict[int, _Candidate] = {}
+def fuse(rankings: Sequence[Ranking]) -> list[Candidate]:
+    """Spans that show every word keep their order, ahead of the rest. Reciprocal ranks decide all else.
+
+    Where spans share a frame, the earlier ranking's span stands for both.
+    """
+    candidates: list[Candidate] = []
+    by_frame: dict[int, Candidate] = {}
     for ranking in rankings:
-        voted_for: set[int] = set()
         rank, last_score = 0, None
         for position, span in enumerate(ranking.spans):
             # Spans that a route cannot tell apart share a rank, and the other routes decide among them.
@@ -55,28 +40,16 @@ def fuse(rankings: Sequence[Ranking], limit: int) -> list[Hit]:
             frames = [span.best.frame.id, *(sighting.frame.id for sighting in span.sightings)]
             candidate = next((by_frame[frame] for frame in frames if frame in by_frame), None)
             if candidate is None:
-                candidate = _Candidate(span, 0, [])
-                candidates.append(candidate)
+                if ranking.only_supports is not None and position >= ranking.only_supports:
+                    continue
+                candidates.append(candidate := Candidate(span))
                 by_frame |= dict.fromkeys(frames, candidate)
-            if id(candidate) not in voted_for:
-                voted_for.add(id(candidate))
-                candidate.score += ranking.weight / (2 + rank)
+            if ranking.route not in candidate.routes:
+                candidate.score += WEIGHTS[ranking.route] / (_RANK_OFFSET + rank)
                 candidate.routes.append(ranking.route)
-    candidates.sort(key=lambda candidate: -candidate.score)
-    return [_hit(candidate) for candidate in candidates[:limit]]
+    return sorted(candidates, key=_merit, reverse=True)
 
 
-def _hit(candidate: _Candidate) -> Hit:
-    sightings, best = candidate.span.sightings, candidate.span.best
-    app, title = best.caption or (None, None)
-    return Hit(
-        id=best.frame.id,
-        start=sightings[0].frame.start,
-        end=sightings[-1].frame.end,
-        app=app,
-        title=title,
-        monitor=best.frame.monitor,
-        snippet=best.snippet,
-        source=best.frame.source,
-        routes=list(dict.fromkeys(candidate.routes)),
-    )
+def _merit(candidate: Candidate) -> tuple[float, ...]:
+    best = candidate.span.best
+    return best.grade, best.score if best.grade == Grade.EVERY_WORD else 0, candidate.score

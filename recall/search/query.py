@@ -1,20 +1,46 @@
 """Reads what the user typed. Any punctuation is just text, so no query is a syntax error."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from recall.errors import RecallError
+from recall.filters import Filter
+from recall.periods import Period, read_period
+from recall.tokens import tokens
 
 MAX_QUERY_CHARACTERS = 1000
 
-_QUOTED_OR_BARE = re.compile(r'["“”]([^"“”]+)["“”]|(\S+)')
-_LONG_ENOUGH_TO_COMPLETE = re.compile(r"[^\W_]{3}$")
+_LONGEST_PERIOD = 10  # words
+_QUOTE = '"“”„'
+_CHUNK = re.compile(
+    rf"(?P<key>-(?=[^\W\d_]{{2}}|[^\x00-\x7f]|[{_QUOTE}])|(?i:app|title):(?=\S))?"
+    rf"(?:[{_QUOTE}](?P<quoted>[^{_QUOTE}]+)[{_QUOTE}]|(?P<bare>\S+))"
+)
+_LEAD_IN = re.compile(
+    r"(?:(?:find|show(?: me)?|search for) )?"
+    r"(?:when|where|what) (?:did i (?:last )?see|i (?:last )?saw|have i seen)\b ?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Term:
-    text: str
-    prefix: bool  # whether its last word may be the start of a longer one
+    tokens: tuple[str, ...]  # in a row
+    quoted: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str  # what is to be found, without the words that only steer the search
+    terms: tuple[Term, ...]
+    excluded: tuple[Term, ...]
+    within: Filter
+    reading: str  # for the user; empty if it was all taken as text
+
+    @property
+    def is_exact(self) -> bool:
+        return any(term.quoted for term in self.terms)
 
 
 def clean(text: str) -> str:
@@ -24,9 +50,56 @@ def clean(text: str) -> str:
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
-def parse_terms(text: str) -> list[Term]:
-    terms = (
-        Term(quoted or bare, prefix=bool(_LONG_ENOUGH_TO_COMPLETE.search(bare)))
-        for quoted, bare in _QUOTED_OR_BARE.findall(text)
+def parse(typed: str, within: Filter, now: datetime) -> Query:
+    lead_in = _LEAD_IN.match(typed)
+    wanted, excluded, notes = [], [], []
+    for chunk in _CHUNK.finditer(typed[lead_in.end() :].rstrip("?") if lead_in else typed):
+        value = chunk["quoted"] or chunk["bare"]
+        match (chunk["key"] or "").lower():
+            case "app:":
+                within = replace(within, apps=(*within.apps, value))
+                notes.append(f"in the app {value}")
+            case "title:":
+                within = replace(within, titles=(*within.titles, value))
+                notes.append(f"with {value} in the title")
+            case "-":
+                excluded.append(Term(tuple(tokens(value)), quoted=True))
+                notes.append(f"without {value}")
+            case _:
+                wanted.append(chunk)
+    if found := _period_at_either_end([chunk[0] for chunk in wanted], now):
+        period, place = found
+        del wanted[place]
+        within = within.during(*period)
+        notes.append(_describe(period))
+    text = " ".join(chunk["quoted"] or chunk["bare"] for chunk in wanted)
+    text = text.rstrip(",") if found else text
+    reading = ", ".join([text or "everything", *notes]) if notes or lead_in else ""
+    return Query(text, _terms(wanted), tuple(term for term in excluded if term.tokens), within, reading)
+
+
+def literal(typed: str, within: Filter) -> Query:
+    """For when the steering words are themselves what was on screen, as in "rm -rf" or "USA Today"."""
+    return Query(typed, (Term(tuple(tokens(typed)), quoted=True),), (), within, f"{typed}, as plain text")
+
+
+def _terms(chunks: list[re.Match[str]]) -> tuple[Term, ...]:
+    terms = (Term(tuple(tokens(one["quoted"] or one["bare"])), bool(one["quoted"])) for one in chunks)
+    return tuple(dict.fromkeys(term for term in terms if term.tokens))
+
+
+def _period_at_either_end(words: list[str], now: datetime) -> tuple[Period, slice] | None:
+    for length in range(min(len(words), _LONGEST_PERIOD), 0, -1):
+        for place in (slice(-length, None), slice(length)):
+            if period := read_period(" ".join(words[place]).rstrip("?.:"), now):
+                return period, place
+    return None
+
+
+def _describe(period: Period) -> str:
+    ends = {"from": period.start, "to": period.end}
+    return " ".join(
+        f"{word} {moment.astimezone() if moment.tzinfo else moment:%a %d %b %Y %H:%M}"
+        for word, moment in ends.items()
+        if moment
     )
-    return list(dict.fromkeys(term for term in terms if any(char.isalnum() for char in term.text)))

@@ -1,69 +1,205 @@
-"""The words route: frames on which every term of the query is visible, on whichever lines."""
+"""The words route: frames on which the query's terms are visible, on whichever lines.
+
+The index tells the most that each run could score. Runs are then looked into, best first, until none of the
+rest could change the top hits, so a common word costs no more than a rare one.
+"""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from recall.search.query import parse_terms
-from recall.search.spans import Sighting, Span, gather
+import numpy as np
+from numpy.typing import NDArray
+
+from recall.search.postings import Postings
+from recall.search.query import Query
+from recall.search.scope import Scope
+from recall.search.spans import Grade, Sighting, Span, gather
+from recall.search.terms import Wanted
 from recall.store import Store
-from recall.store.frames import Filter, Frame
-from recall.store.words import StoredLine
+from recall.store.lexicon import all_of, any_of, spaced
+from recall.store.words import StoredLine, is_label
 
-WHOLE_WORD, START_OF_WORD, QUERY_AS_TYPED = 1.0, 0.5, 1.0
-SNIPPET_LINES = 3
+FAMILIAR = 0.5  # what a match counts for in text that is always on screen
+LABEL_PENALTY = 0.2  # at most, for a line of a few words that keeps being shown
+MIN_PARTIAL_SHARE, MIN_PARTIAL_TERMS = 0.4, 2
+MOST_RUNS = 1000  # that are looked into
+
+_PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
+_MOST_PARTIAL_RUNS = 24
+_LONGEST_CHAIN = 12  # runs, through which the start of a span is traced
+_LABEL_FRAMES, _LABEL_REPEATS = 40, 3
+_MOST_LINES_SHOWN = 12
+_MOST_ON_ONE_LINE = 500
 
 
-@dataclass
-class _Match:
-    line: StoredLine
-    score: float
-    terms: set[int] = field(default_factory=set)
+class WordSearch:
+    def __init__(self, store: Store, scope: Scope, query: Query, wanted: list[Wanted]) -> None:
+        self._store, self._scope, self._wanted = store, scope, wanted
+        self._as_typed = spaced(query.text)
+        self._postings = [
+            [(quality, Postings(store.lexicon, expression, scope)) for quality, expression in term.tiers]
+            for term in wanted
+        ]
+        self._by_run: dict[int, list[Sighting]] = {}
 
+    def spans(self, limit: int, notify: Callable[[str], None]) -> list[Span]:
+        """Those that show every term, or if there are none, those that show the weightier part."""
+        runs, best_qualities = self._scope.runs, self._best_qualities()
+        weights = np.array([term.weight for term in self._wanted])
+        if (has_all := best_qualities.all(axis=0)).any():
+            bounds = self._score_bounds(weights @ best_qualities)
+            order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
+            if not self._look_until_settled(runs[order], bounds[order], limit):
+                notify(
+                    "These words are common, and not every time that has them all was searched; give a time."
+                )
+        if not (spans := self._gather(Grade.EVERY_WORD)):
+            shares = weights @ (best_qualities > 0)
+            enough = (shares >= MIN_PARTIAL_SHARE) & ((best_qualities > 0).sum(axis=0) >= MIN_PARTIAL_TERMS)
+            for run_id in runs[enough][np.argsort(-shares[enough], kind="stable")][:_MOST_PARTIAL_RUNS]:
+                self._look_into(int(run_id))
+            return self._gather(Grade.GUESS)
+        for span in spans[:limit]:
+            self._trace_start(span.sightings[0])
+        return _with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
 
-def search_words(store: Store, text: str, within: Filter) -> list[Span]:
-    terms = parse_terms(text)
-    matches: dict[int, _Match] = {}
-    runs: set[int] | None = None
-    # Long terms tend to be rare, and each term narrows the runs that the next must be looked for in.
-    for number, term in enumerate(sorted(terms, key=lambda term: -len(term.text))):
-        whole = store.words.matching(term.text, prefix=False, within=within, runs=runs)
-        lines = (
-            store.words.matching(term.text, prefix=True, within=within, runs=runs) if term.prefix else whole
+    def _best_qualities(self) -> NDArray[np.float64]:
+        """[terms, runs]"""
+        best = np.zeros((len(self._wanted), len(self._scope.runs)))
+        for row, tiers in zip(best, self._postings, strict=True):
+            for quality, postings in tiers:
+                np.maximum(
+                    row,
+                    quality * np.maximum(postings.may_be_in(True), FAMILIAR * postings.may_be_in(False)),
+                    out=row,
+                )
+        return best
+
+    def _score_bounds(self, coverage: NDArray[np.float64]) -> NDArray[np.float64]:
+        def seen(expression: str) -> NDArray[np.float64]:
+            postings = Postings(self._store.lexicon, expression, self._scope, _MOST_ON_ONE_LINE)
+            return np.where(postings.seen_in(True), 1, FAMILIAR * postings.seen_in(False))
+
+        on_one_line = as_typed = coverage
+        if len(self._wanted) > 1:
+            on_one_line = np.minimum(coverage, seen(all_of(term.expression for term in self._wanted)))
+        if " " in self._as_typed:
+            as_typed = seen(any_of([self._as_typed.split()])) if on_one_line.any() else on_one_line
+        bounds: NDArray[np.float64] = coverage + on_one_line + as_typed
+        return bounds
+
+    def _look_until_settled(self, runs: NDArray[np.int64], bounds: NDArray[np.float64], limit: int) -> bool:
+        """False if it gave up."""
+        scores: dict[object, float] = defaultdict(float)  # by page
+        for looked, (run_id, bound) in enumerate(zip(runs.tolist(), bounds, strict=True)):
+            if len(scores) >= limit and (looked >= _PATIENT_RUNS or sorted(scores.values())[-limit] >= bound):
+                return True
+            if looked == MOST_RUNS or (looked >= _PATIENT_RUNS * limit and scores):
+                return bool(scores)
+            for span in gather(one for one in self._look_into(run_id) if one.grade == Grade.EVERY_WORD):
+                page = span.best.caption, span.best.lines[0].text
+                scores[page] = max(scores[page], span.best.score)
+        return True
+
+    def _trace_start(self, first: Sighting) -> None:
+        for _ in range(_LONGEST_CHAIN):
+            if first.frame.previous_id or not (run_id := self._store.frames.run_before(first.frame)):
+                return
+            earlier = gather([*self._look_into(run_id), first])
+            [start] = [span.sightings[0] for span in earlier if span.sightings[-1] is first]
+            if start is first:
+                return
+            first = start
+
+    def _gather(self, grade: Grade) -> list[Span]:
+        return gather(one for sightings in self._by_run.values() for one in sightings if one.grade == grade)
+
+    def _look_into(self, run_id: int) -> list[Sighting]:
+        if run_id not in self._by_run:
+            qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
+            for term, tiers in enumerate(self._postings):
+                for quality, postings in tiers:
+                    for line_id in postings.lines_in(run_id):
+                        qualities[line_id].setdefault(term, quality)
+            lines = [
+                one for one in self._store.words.get_many(qualities) if self._scope.within.admits(one.caption)
+            ]
+            self._by_run[run_id] = list(self._sightings(run_id, lines, qualities))
+        return self._by_run[run_id]
+
+    def _sightings(
+        self, run_id: int, lines: list[StoredLine], qualities: dict[int, dict[int, float]]
+    ) -> Iterator[Sighting]:
+        """A frame scores for the terms that it shows anywhere, and again for its best line."""
+        lines = _meeting_other_terms(lines, qualities) if len(self._wanted) > 1 else lines
+        if not lines:
+            return
+        frames = self._scope.frames(
+            run_id, min(one.first_frame for one in lines), max(one.last_frame for one in lines)
         )
-        whole_ids = {line.id for line in whole}
-        for line in lines:
-            as_typed = text.casefold() in line.text.casefold()
-            match = matches.setdefault(line.id, _Match(line, QUERY_AS_TYPED * as_typed))
-            match.score += WHOLE_WORD if line.id in whole_ids else START_OF_WORD
-            match.terms.add(number)
-        if not (runs := {line.run_id for line in lines}):
-            return []
+        ids = [frame.id for frame in frames]
+        shown = {
+            one.id: range(bisect_left(ids, one.first_frame), bisect_right(ids, one.last_frame))
+            for one in lines
+        }
+        scores = {one.id: self._score_line(one, qualities[one.id], len(shown[one.id])) for one in lines}
+        on_frame: list[list[StoredLine]] = [[] for _ in frames]
+        for line in sorted(lines, key=lambda line: (-scores[line.id], is_label(line.text))):
+            for index in shown[line.id]:
+                on_frame[index].append(line)
 
-    by_run = defaultdict(list)
-    for match in sorted(matches.values(), key=lambda match: -match.score):
-        by_run[match.line.run_id].append(match)
-    return gather(
-        sighting
-        for run in runs or ()
-        for sighting in _sightings(store.frames.of_run(run, within), by_run[run], len(terms))
-    )
+        required = {number for number, term in enumerate(self._wanted) if term.quoted}
+        for frame, best_first in zip(frames, on_frame, strict=True):
+            found: dict[int, float] = {}
+            telling: list[StoredLine] = []
+            rest: list[StoredLine] = []
+            for line in best_first:
+                new = qualities[line.id].keys() - found.keys()
+                found |= {term: qualities[line.id][term] * (1 if line.is_fresh else FAMILIAR) for term in new}
+                (telling if new else rest).append(line)
+            has_all = len(found) == len(self._wanted)
+            share = sum(self._wanted[term].weight for term in found)
+            if has_all or (
+                len(found) >= MIN_PARTIAL_TERMS and share >= MIN_PARTIAL_SHARE and required <= found.keys()
+            ):
+                score = self._weigh(found) + scores[telling[0].id]
+                evidence = (*telling, *rest)[:_MOST_LINES_SHOWN]
+                yield Sighting(frame, round(score, 6), telling[0].caption, evidence, Grade(has_all))
+
+    def _score_line(self, line: StoredLine, qualities: dict[int, float], frames_shown: int) -> float:
+        score = self._weigh(qualities)
+        if len(qualities) == len(self._wanted):
+            score += f" {self._as_typed}" in f" {spaced(line.text)}"
+        if is_label(line.text):
+            score -= LABEL_PENALTY * min(1, frames_shown // 4 * 4 / _LABEL_FRAMES)
+        return score * (1 if line.is_fresh else FAMILIAR)
+
+    def _weigh(self, qualities: dict[int, float]) -> float:
+        return sum(self._wanted[term].weight * quality for term, quality in qualities.items())
 
 
-def _sightings(frames: list[Frame], best_first: list[_Match], term_count: int) -> Iterator[Sighting]:
-    """A frame scores as its best line. Its snippet is that line and the best ones for the other terms."""
-    ids = [frame.id for frame in frames]
-    seen: list[set[int]] = [set() for _ in frames]
-    evidence: list[list[_Match]] = [[] for _ in frames]
-    for match in best_first:
-        for index in range(
-            bisect_left(ids, match.line.first_frame), bisect_right(ids, match.line.last_frame)
-        ):
-            if not match.terms <= seen[index]:
-                seen[index] |= match.terms
-                evidence[index].append(match)
-    for frame, terms, found in zip(frames, seen, evidence, strict=True):
-        if len(terms) == term_count:
-            snippet = " … ".join(match.line.text for match in found[:SNIPPET_LINES])
-            yield Sighting(frame, found[0].score, found[0].line.caption, snippet)
+def _meeting_other_terms(lines: list[StoredLine], qualities: dict[int, dict[int, float]]) -> list[StoredLine]:
+    """The lines that share a frame with a match of another term."""
+    if not lines:
+        return []
+    firsts, lasts = np.array([(line.first_frame, line.last_frame) for line in lines]).T
+    terms_met = np.zeros(len(lines), int)
+    for term in {term for line in lines for term in qualities[line.id]}:
+        has_term = np.array([term in qualities[line.id] for line in lines])
+        begun = np.sort(firsts[has_term]).searchsorted(lasts, "right")
+        terms_met += begun > np.sort(lasts[has_term]).searchsorted(firsts, "left")
+    return [line for line, count in zip(lines, terms_met, strict=True) if count >= MIN_PARTIAL_TERMS]
+
+
+def _with_repeated_labels_last(spans: list[Span]) -> list[Span]:
+    """Catches the menus that are too new to be familiar."""
+    repeats = Counter(text for span in spans for text in {line.text for line in span.best.lines} if is_label(text))
+    marked = [
+        Span([replace(one, score=one.score - LABEL_PENALTY) for one in span.sightings])
+        if repeats[span.best.lines[0].text] >= _LABEL_REPEATS
+        else span
+        for span in spans
+    ]
+    return sorted(marked, key=lambda span: span.rank_key, reverse=True)

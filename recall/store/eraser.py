@@ -7,6 +7,7 @@ from itertools import groupby
 import apsw
 
 from recall.store.frames import Frames
+from recall.store.jobs import Jobs, Stage
 from recall.store.pictures import Pictures
 from recall.store.words import Words
 
@@ -23,7 +24,10 @@ _DROP_UNUSED = """
 class Eraser:
     """Each run is done in a transaction of its own, so recording goes on meanwhile."""
 
-    def __init__(self, db: apsw.Connection, frames: Frames, pictures: Pictures, words: Words) -> None:
+    def __init__(
+        self, db: apsw.Connection, frames: Frames, pictures: Pictures, words: Words, jobs: Jobs
+    ) -> None:
+        self._jobs = jobs
         self._db = db
         self._frames = frames
         self._pictures = pictures
@@ -43,7 +47,9 @@ class Eraser:
                 parameters = {"run": run_id, "ids": json.dumps(ids)}
                 self._db.execute(f"DELETE FROM frames WHERE id IN {_GIVEN}", parameters)
                 self._replace_stand_ins(run_id, ids)
-                self._words.drop_unseen(run_id)
+                # The passages went with their frames, so lines that lasted longer need new ones.
+                for heir in self._words.drop_unseen(run_id):
+                    self._jobs.add(Stage.MEANING, heir)
                 self._db.execute(_DROP_UNUSED, parameters)
 
     def return_space(self) -> None:
@@ -57,14 +63,15 @@ class Eraser:
 
     def _delete_pictures(self, run_id: int, ids: list[int]) -> None:
         self._pictures.delete(run_id, ids)
-        self._db.execute(f"DELETE FROM jobs WHERE frame_id IN {_GIVEN}", {"ids": json.dumps(ids)})
+        parameters = {"ids": json.dumps(ids), "needs_none": Stage.MEANING}
+        self._db.execute(f"DELETE FROM jobs WHERE frame_id IN {_GIVEN} AND stage != :needs_none", parameters)
 
     def _replace_stand_ins(self, run_id: int, ids: list[int]) -> None:
         """Of the frames whose stand-in will never have a vector, the first with a picture takes its place."""
         heirs = self._db.execute(
             f"""SELECT stand_in, min(id) FROM frames JOIN pictures ON frame_id = id
             WHERE run_id = :run AND stand_in IN {_GIVEN}
-                AND NOT EXISTS (SELECT 1 FROM vectors WHERE frame_id = stand_in) GROUP BY stand_in""",
+                AND NOT EXISTS (SELECT 1 FROM frame_vectors WHERE frame_id = stand_in) GROUP BY stand_in""",
             {"run": run_id, "ids": json.dumps(ids)},
         )
         for lost, heir in list(heirs):

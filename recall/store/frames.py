@@ -7,22 +7,19 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
 import apsw
+import numpy as np
+from numpy.typing import NDArray
 
 from recall.errors import RecallError
+from recall.filters import Filter
 from recall.scene import Box, Caption, Window, main_window
 from recall.store.jobs import Jobs, Stage
+from recall.store.reading import integers
 from recall.times import to_ms
 
-# Conditions on `frames` and `captions`, with the fields of `Filter` as parameters.
-IN_PERIOD = "frames.end_ms >= :since_ms AND frames.start_ms <= :until_ms"
-IN_APP = "(:app = '' OR instr(casefold(coalesce(captions.app, '')), casefold(:app)))"
-
-
-@dataclass(frozen=True)
-class Filter:
-    since_ms: int = -(2**63)
-    until_ms: int = 2**63 - 1
-    app: str = ""
+# With the fields of `Filter` as parameters.
+_IN_PERIOD = """{0}.end_ms >= max(:since_ms, :wall_since_ms - 1000 * utc_offset)
+    AND {0}.start_ms <= min(:until_ms, :wall_until_ms - 1000 * utc_offset)"""
 
 
 class Origin(NamedTuple):
@@ -83,8 +80,22 @@ class Frames:
         self._jobs = jobs
 
     def start_run(self, monitor: str | None, moment: datetime, size: tuple[int, int]) -> int:
-        insert = "INSERT INTO runs (monitor, start_ms, width, height) VALUES (?, ?, ?, ?) RETURNING id"
-        return int(self._db.execute(insert, (monitor, to_ms(moment), *size)).get)
+        offset = int((moment.utcoffset() or timedelta()).total_seconds())
+        insert = """INSERT INTO runs (monitor, start_ms, end_ms, utc_offset, width, height)
+            VALUES (?1, ?2, ?2, ?3, ?4, ?5) RETURNING id"""
+        return int(self._db.execute(insert, (monitor, to_ms(moment), offset, *size)).get)
+
+    def runs(self, within: Filter) -> NDArray[np.int64]:
+        """The ids of those that touch the filter's period and showed its windows, newest first."""
+        conditions, parameters = [_IN_PERIOD.format("runs")], dict(vars(within))
+        for column, parts in (("app", within.apps), ("title", within.titles)):
+            for part in parts:
+                parameters[name := f"part{len(parameters)}"] = part.casefold()
+                # SQLite folds only ASCII, but without the cost of a call into Python.
+                folded = f"lower({column})" if part.isascii() else f"casefold({column})"
+                conditions.append(f"id IN (SELECT run_id FROM captions WHERE instr({folded}, :{name}))")
+        query = f"SELECT id FROM runs WHERE {' AND '.join(conditions)} ORDER BY start_ms DESC"
+        return integers(self._db, query, parameters)
 
     def is_open(self, run_id: int) -> bool:
         return bool(self._db.execute("SELECT NOT sealed FROM runs WHERE id = ?", (run_id,)).get)
@@ -100,19 +111,20 @@ class Frames:
     ) -> int:
         """Adds a frame along with the jobs that will index it."""
         db, ms, main = self._db, to_ms(moment), main_window(windows)
-        offset = int((moment.utcoffset() or timedelta()).total_seconds())
         caption = caption_id(db, run_id, main.caption if main else None)
         frame_id: int = db.execute(
-            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (run_id, ms, ms, offset, caption, stand_in, *(origin or (None, None))),
+            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (run_id, ms, ms, caption, stand_in, *(origin or (None, None))),
         ).get
         for depth, window in enumerate(windows):
             db.execute(
                 "INSERT INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (frame_id, depth, caption_id(db, run_id, window.caption), window.focused, *window.box),
             )
-        for stage in Stage if stand_in is None else [Stage.TEXT]:
-            self._jobs.add(stage, frame_id)
+        db.execute("UPDATE runs SET end_ms = ? WHERE id = ?", (ms, run_id))
+        self._jobs.add(Stage.TEXT, frame_id)
+        if stand_in is None:
+            self._jobs.add(Stage.VISUAL, frame_id)
         return frame_id
 
     def give_own_vector(self, frame_id: int) -> None:
@@ -121,7 +133,11 @@ class Frames:
             self._jobs.add(Stage.VISUAL, frame_id)
 
     def extend(self, frame_id: int, moment: datetime) -> None:
-        self._db.execute("UPDATE frames SET end_ms = ? WHERE id = ?", (to_ms(moment), frame_id))
+        self._db.execute(
+            """UPDATE frames SET end_ms = :ms WHERE id = :frame;
+            UPDATE runs SET end_ms = :ms WHERE id = (SELECT run_id FROM frames WHERE id = :frame)""",
+            {"ms": to_ms(moment), "frame": frame_id},
+        )
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM frames").get)
@@ -140,18 +156,24 @@ class Frames:
     def get_many(self, ids: Collection[int]) -> list[Frame]:
         return self._select("frames.id IN (SELECT value FROM json_each(?))", (json.dumps(list(ids)),))
 
-    def of_run(self, run_id: int, within: Filter) -> list[Frame]:
-        """The run's frames, in order, that touch the filter's period."""
-        return self._select(f"frames.run_id = :run AND {IN_PERIOD}", vars(within) | {"run": run_id})
-
-    def seen_through(self, ids: Collection[int], within: Filter) -> list[Frame]:
-        """These frames and those that they stand in for, as far as they touch the filter's period."""
-        given = "(SELECT value FROM json_each(:ids))"
+    def between(self, run_id: int, first: int, last: int, within: Filter) -> list[Frame]:
+        """Those of the run's frames with ids in this range that touch the filter's period, in order."""
         return self._select(
-            f"""frames.run_id IN (SELECT run_id FROM frames WHERE id IN {given})
-            AND coalesce(stand_in, frames.id) IN {given} AND {IN_PERIOD}""",
-            vars(within) | {"ids": json.dumps(list(ids))},
+            f"frames.run_id = :run AND frames.id BETWEEN :first AND :last AND {_IN_PERIOD.format('frames')}",
+            vars(within) | {"run": run_id, "first": first, "last": last},
         )
+
+    def last_seen_through(self, run_id: int, frame_id: int) -> int:
+        """The last frame that this one stands in for, or else itself."""
+        query = "SELECT coalesce(max(id), ?2) FROM frames WHERE run_id = ?1 AND id > ?2 AND stand_in = ?2"
+        return int(self._db.execute(query, (run_id, frame_id)).get)
+
+    def run_before(self, first: Frame) -> int | None:
+        """The run that this frame's own carries on from without a break."""
+        query = "SELECT id FROM runs WHERE start_ms < ?1 AND monitor = ?2 ORDER BY start_ms DESC LIMIT 1"
+        unbroken = f"SELECT id FROM runs WHERE id = ({query}) AND end_ms = ?1"
+        run_id: int | None = self._db.execute(unbroken, (first.start_ms, first.monitor)).get
+        return run_id
 
     def windows(self, frame_id: int) -> list[Window]:
         """Front to back."""
@@ -166,7 +188,7 @@ class Frames:
         rows = self._db.execute(
             f"""SELECT frames.id, frames.run_id,
                 (SELECT max(id) FROM frames AS earlier WHERE run_id = frames.run_id AND id < frames.id),
-                monitor, frames.start_ms, end_ms, utc_offset, stand_in, source, app, title
+                monitor, frames.start_ms, frames.end_ms, utc_offset, stand_in, source, app, title
             FROM frames JOIN runs ON runs.id = frames.run_id
             LEFT JOIN captions ON captions.id = caption_id
             WHERE {condition} ORDER BY frames.id""",

@@ -16,16 +16,21 @@ _WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND 
     AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)"""
 
 
-def lacks_vector(model_id: str) -> str:
-    """A condition on `frames`."""
-    return f"""stand_in IS NULL
-        AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)
-        AND frames.id NOT IN (SELECT frame_id FROM vectors WHERE model_id = {model_id})"""
-
-
 class Stage(StrEnum):
     TEXT = "text"
+    MEANING = "meaning"
     VISUAL = "visual"
+
+
+_WANTS_VECTORS = {
+    Stage.VISUAL: """stand_in IS NULL
+        AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)""",
+    Stage.MEANING: "NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text')",
+}
+_HAS_VECTORS = {
+    stage: f"EXISTS (SELECT 1 FROM {table} WHERE frame_id = {{frame}} AND model_id = :model)"
+    for stage, table in [(Stage.VISUAL, "frame_vectors"), (Stage.MEANING, "passage_vectors")]
+}
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,24 @@ class Jobs:
     def add(self, stage: Stage, frame_id: int) -> None:
         self._db.execute(f"{_ENQUEUE} frames.id = :frame", {"stage": stage, "frame": frame_id})
 
-    def require_vectors_of(self, model_id: int) -> None:
-        """Makes the visual jobs exactly the frames that lack a vector of this model."""
-        self._db.execute(
-            f"""DELETE FROM jobs
-            WHERE stage = :stage AND frame_id IN (SELECT frame_id FROM vectors WHERE model_id = :model);
-            {_ENQUEUE} {lacks_vector(":model")}""",
-            {"stage": Stage.VISUAL, "model": model_id},
+    def require_vectors_of(self, stage: Stage, model_id: int) -> None:
+        """Makes the stage's jobs exactly the frames that lack vectors of this model."""
+        parameters = {"stage": stage, "model": model_id}
+        with self._db:
+            if self._model_of(stage) != model_id:
+                done = _HAS_VECTORS[stage].format(frame="jobs.frame_id")
+                self._db.execute(f"DELETE FROM jobs WHERE stage = :stage AND {done}", parameters)
+                self._db.execute(f"{_ENQUEUE} {_lacks_vectors(stage)}", parameters)
+                self._db.execute("REPLACE INTO stages VALUES (:stage, :model)", parameters)
+
+    def count_for_model(self, stage: Stage, model_id: int) -> int:
+        """The frames that wait, or that will once a worker has loaded this model."""
+        if self._model_of(stage) in (model_id, None):
+            return self.count_waiting(Backlog(stage))
+        return int(
+            self._db.execute(
+                f"SELECT count(*) FROM frames WHERE {_lacks_vectors(stage)}", {"model": model_id}
+            ).get
         )
 
     def hurry(self, backlog: Backlog) -> None:
@@ -104,8 +120,10 @@ class Jobs:
     def any_waiting(self, backlog: Backlog) -> bool:
         return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {_WAITING})", vars(backlog)).get)
 
-    def count_waiting(self, backlog: Backlog) -> int:
-        return int(self._db.execute(f"SELECT count(*) {_WAITING}", vars(backlog)).get)
+    def count_waiting(self, backlog: Backlog, at_most: int = -1) -> int:
+        return int(
+            self._db.execute(f"SELECT count(*) FROM (SELECT 1 {_WAITING} LIMIT {at_most})", vars(backlog)).get
+        )
 
     def set_aside(self, stage: Stage) -> tuple[int, str]:
         """How many frames have been given up on, and the reason for one of them."""
@@ -122,3 +140,11 @@ class Jobs:
         return bool(
             self._db.execute("SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ?", (stage, frame_id)).get
         )
+
+    def _model_of(self, stage: Stage) -> int | None:
+        model_id: int | None = self._db.execute("SELECT model_id FROM stages WHERE stage = ?", (stage,)).get
+        return model_id
+
+
+def _lacks_vectors(stage: Stage) -> str:
+    return f"{_WANTS_VECTORS[stage]} AND NOT {_HAS_VECTORS[stage].format(frame='frames.id')}"

@@ -17,7 +17,7 @@ from recall.pictures.cells import Cells, to_image
 from recall.pictures.layout import Layout
 from recall.pictures.patcher import Patch
 from recall.pictures.sheets import Sheet
-from recall.store.snapshot import snapshot
+from recall.store.reading import snapshot
 
 _DECODED_BYTES = 128 * 2**20  # enough for all that a 4K frame may draw on
 

@@ -15,14 +15,14 @@ OVERDRAFT_BYTES = 200 * 10**6  # by which the store may pass its limit while its
 
 _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a step takes little of even a small store
 _MOST_FRAMES_AT_ONCE = 120
-_DAY_MS = 86_400_000
+_WORKING_DAY_MS = 8 * 3_600_000
 _HAS_PICTURE = """picture_bytes > 0
     AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"""
 
 
 @dataclass(frozen=True)
 class Outlook:
-    days_that_fit: int | None  # with pictures, at the rate of the days recorded so far
+    days_that_fit: int | None  # of eight hours, with pictures, at the rate of what has been recorded
     pictures_since: datetime | None  # if older frames have lost theirs
 
 
@@ -43,23 +43,27 @@ class Retention:
         return True
 
     def outlook(self, max_bytes: int) -> Outlook:
-        days = f"count(DISTINCT start_ms / {_DAY_MS})"
-        pictured, recorded = (
-            "FILTER (WHERE picture_bytes)",
-            "FILTER (WHERE picture_bytes AND monitor NOTNULL)",
-        )
-        first_ms, first_picture_ms, picture_bytes, recorded_bytes, picture_days, all_days = self._db.execute(
-            f"""SELECT min(start_ms), min(start_ms) {pictured}, total(picture_bytes),
-                total(picture_bytes) {recorded}, {days} {recorded}, {days} FILTER (WHERE monitor NOTNULL)
+        pictured = "FILTER (WHERE picture_bytes)"
+        first_ms, first_picture_ms, picture_bytes, pictured_ms, recorded_bytes, recorded_ms = (
+            self._db.execute(
+                f"""SELECT min(start_ms), min(start_ms) {pictured}, total(picture_bytes),
+                total(end_ms - start_ms) FILTER (WHERE picture_bytes AND monitor NOTNULL),
+                total(picture_bytes) FILTER (WHERE monitor NOTNULL),
+                total(end_ms - start_ms) FILTER (WHERE monitor NOTNULL)
             FROM runs"""
-        ).get
+            ).get
+        )
         days_that_fit = pictures_since = None
-        if picture_days:
-            per_day = recorded_bytes / picture_days + (self._used_bytes() - picture_bytes) / all_days
-            days_that_fit = int(max_bytes / per_day)
+        if pictured_ms:
+            per_ms = recorded_bytes / pictured_ms + (self._used_bytes() - picture_bytes) / recorded_ms
+            days_that_fit = int(max_bytes / (per_ms * self._monitors_at_once() * _WORKING_DAY_MS))
         if first_picture_ms and first_picture_ms > first_ms:
             pictures_since = datetime.fromtimestamp(first_picture_ms / 1000, UTC).astimezone()
         return Outlook(days_that_fit, pictures_since)
+
+    def _monitors_at_once(self) -> int:
+        last = "SELECT max(end_ms) FROM runs WHERE monitor NOTNULL"
+        return int(self._db.execute(f"SELECT count(DISTINCT monitor) FROM runs WHERE end_ms = ({last})").get)
 
     def _make_room(self, max_bytes: int) -> bool:
         count = min(max(1, max_bytes // _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE), _MOST_FRAMES_AT_ONCE)

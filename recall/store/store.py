@@ -15,17 +15,23 @@ from recall.store.eraser import Eraser
 from recall.store.frames import Frames
 from recall.store.jobs import Jobs
 from recall.store.keys import Key, obtain_key
+from recall.store.lexicon import Lexicon, distinct_words, spaced
 from recall.store.pictures import Pictures
+from recall.store.reading import snapshot
 from recall.store.retention import Retention
 from recall.store.schema import migrate
-from recall.store.snapshot import snapshot
 from recall.store.vectors import Vectors
-from recall.store.words import Words, spaced
+from recall.store.words import Words
 
 _BUSY_TIMEOUT_MS = 60_000
+_STEPS_BETWEEN_CHECKS = 20_000
 _LOG_BYTES_KEPT = 4 * 2**20
 MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
-_SQL_FUNCTIONS: dict[str, Callable[..., str]] = {"spaced": spaced, "casefold": str.casefold}
+_SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
+    "spaced": spaced,
+    "distinct_words": distinct_words,
+    "casefold": str.casefold,
+}
 
 
 class Store:
@@ -54,8 +60,10 @@ class Store:
         self.pictures = Pictures(db)
         self.frames = Frames(db, self.jobs)
         self.words = Words(db)
-        self.vectors = Vectors(db, self.jobs)
-        self.eraser = Eraser(db, self.frames, self.pictures, self.words)
+        self.vectors = Vectors(db, "frame")
+        self.passages = Vectors(db, "passage")
+        self.lexicon = Lexicon(db)
+        self.eraser = Eraser(db, self.frames, self.pictures, self.words, self.jobs)
         self.retention = Retention(db, self.eraser, self.jobs)
 
     @classmethod
@@ -78,6 +86,18 @@ class Store:
 
     def snapshot(self) -> AbstractContextManager[None]:
         return snapshot(self.db)
+
+    @contextmanager
+    def interruptible(self, should_stop: Callable[[], bool]) -> Iterator[None]:
+        """For reading only."""
+        self.db.set_progress_handler(should_stop, _STEPS_BETWEEN_CHECKS)
+        try:
+            with self._explaining_errors():
+                yield
+        finally:
+            self.db.set_progress_handler(None)
+            if self.db.in_transaction:  # the end of a snapshot may have been interrupted too
+                self.db.execute("ROLLBACK")
 
     def require_room(self) -> None:
         """Filling the disk would harm more than this program."""

@@ -1,18 +1,21 @@
-"""Frame vectors: signs for a quick scan, and eight-bit levels for rescoring what it finds."""
+"""Vectors of frames and of passages: signs for a quick scan, and eight-bit levels for rescoring."""
 
-from typing import NamedTuple
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import apsw
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.store.frames import IN_APP, IN_PERIOD, Filter
-from recall.store.jobs import Jobs, lacks_vector
+from recall.store.words import RUN_BITS
 
-WIDTH = 1024  # a prefix of the model's vector; narrower ones search markedly worse
-MAX_NEAREST = 4096  # sqlite-vec's limit
+# For frames this is a prefix of the model's vector; narrower ones search markedly worse.
+WIDTHS = {"frame": 1024, "passage": 384}
+RUN_MASK = 2**RUN_BITS - 1
 
 Vector = NDArray[np.float32]
+Signs = tuple[NDArray[np.int64], NDArray[np.uint8]]  # ids, and a row of packed bits for each
 
 _MODEL_ID = "(SELECT id FROM models WHERE weights = :weights AND adapter = :adapter)"
 
@@ -24,71 +27,101 @@ class Maker(NamedTuple):
     adapter: str = ""
 
 
+class StoredVector(NamedTuple):
+    run_id: int
+    frame_id: int
+    lines: str | None
+    vector: Vector  # of unit length
+
+
 class Vectors:
-    def __init__(self, db: apsw.Connection, jobs: Jobs) -> None:
+    def __init__(self, db: apsw.Connection, kind: Literal["frame", "passage"]) -> None:
         self._db = db
-        self._jobs = jobs
+        self.width = WIDTHS[kind]
+        self._table, self._signs = f"{kind}_vectors", f"{kind}_signs"
 
-    def adopt(self, maker: Maker) -> None:
-        """Queues every frame that this maker has not embedded."""
-        with self._db:
-            self._jobs.require_vectors_of(self._register(maker))
+    def put(
+        self, frame_id: int, maker: Maker, vectors: Sequence[Vector], lines: Sequence[str | None] = (None,)
+    ) -> None:
+        """Replaces whichever vectors the frame had."""
+        db, model_id = self._db, self.register(maker)
+        db.execute(f"DELETE FROM {self._table} WHERE frame_id = ?", (frame_id,))
+        run_id = db.execute("SELECT run_id FROM frames WHERE id = ?", (frame_id,)).get
+        for vector, its_lines in zip(map(self.fit, vectors), lines, strict=True):
+            levels = np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8)
+            vector_id = (self.last_id() | RUN_MASK) + 1 + run_id
+            row = (vector_id, frame_id, model_id, its_lines, levels.tobytes())
+            db.execute(f"INSERT INTO {self._table} VALUES (?, ?, ?, ?, ?)", row)
+            db.execute(
+                f"INSERT INTO {self._signs} (rowid, signs) VALUES (?, vec_bit(?))",
+                (vector_id, signs_of(levels).tobytes()),
+            )
 
-    def put(self, frame_id: int, maker: Maker, vector: Vector) -> None:
-        """Replaces whichever vector the frame had."""
-        stored, model_id = _fit(vector), self._register(maker)
-        levels = np.rint(stored * (127 / np.abs(stored).max())).astype(np.int8)
-        self._db.execute("DELETE FROM vectors WHERE frame_id = ?", (frame_id,))
-        self._db.execute("INSERT INTO vectors VALUES (?, ?, ?)", (frame_id, model_id, levels.tobytes()))
-        self._db.execute(
-            "INSERT INTO vector_signs (rowid, signs, model_id) VALUES (?, vec_bit(?), ?)",
-            (frame_id, _signs(stored), model_id),
-        )
-
-    def count(self, maker: Maker) -> int:
-        query = f"SELECT count(*) FROM vectors WHERE model_id = {_MODEL_ID}"
-        return int(self._db.execute(query, maker._asdict()).get)
-
-    def count_lacking(self, maker: Maker) -> int:
-        query = f"SELECT count(*) FROM frames WHERE {lacks_vector(_MODEL_ID)}"
-        return int(self._db.execute(query, maker._asdict()).get)
-
-    def nearest(
-        self, maker: Maker, query: Vector, count: int, within: Filter
-    ) -> dict[int, tuple[float, Vector]]:
-        """The frames with the closest signs, each with its cosine to the query and its own unit vector."""
-        target = _fit(query)
-        # sqlite-vec applies this form of condition before it cuts to the nearest.
-        filtered = f"""AND rowid IN (
-            SELECT coalesce(stand_in, frames.id) FROM frames LEFT JOIN captions ON captions.id = caption_id
-            WHERE {IN_PERIOD} AND {IN_APP})"""
-        rows = self._db.execute(
-            f"""WITH near AS MATERIALIZED (
-                SELECT rowid AS frame_id FROM vector_signs
-                WHERE signs MATCH vec_bit(:signs) AND k = :count AND model_id = coalesce({_MODEL_ID}, 0)
-                {"" if within == Filter() else filtered}
-            ) SELECT frame_id, levels FROM near JOIN vectors USING (frame_id)""",
-            maker._asdict() | vars(within) | {"signs": _signs(target), "count": min(count, MAX_NEAREST)},
-        )
-        vectors = {
-            frame_id: _fit(np.frombuffer(levels, np.int8).astype(np.float32)) for frame_id, levels in rows
-        }
-        return {frame_id: (float(vector @ target), vector) for frame_id, vector in vectors.items()}
-
-    def _register(self, maker: Maker) -> int:
+    def register(self, maker: Maker) -> int:
         self._db.execute("INSERT OR IGNORE INTO models (weights, adapter) VALUES (?, ?)", maker)
         return int(self._db.execute(f"SELECT {_MODEL_ID}", maker._asdict()).get)
 
+    def model_id(self, maker: Maker) -> int:
+        """0 for one that has never been used."""
+        return int(self._db.execute(f"SELECT coalesce({_MODEL_ID}, 0)", maker._asdict()).get)
 
-def _fit(vector: Vector) -> Vector:
-    """Cut or padded to the stored width, and of unit length again."""
-    fitted = np.zeros(WIDTH, np.float32)
-    fitted[: len(vector)] = vector[:WIDTH]
-    length = np.linalg.norm(fitted)
-    if not 0 < length < np.inf:
-        raise ValueError("A vector must be finite and not zero.")
-    return fitted / length
+    def has_any(self, maker: Maker) -> bool:
+        query = f"SELECT 1 FROM {self._table} WHERE model_id = ? ORDER BY id DESC LIMIT 1"
+        model_id = self.model_id(maker)
+        return bool(model_id and self._db.execute(query, (model_id,)).get)
+
+    def last_id(self) -> int:
+        return int(
+            self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (self._table,)).get or 0
+        )
+
+    def of_frame(self, frame_id: int) -> tuple[Maker, Vector] | None:
+        query = f"SELECT weights, adapter, levels FROM {self._table} JOIN models ON models.id = model_id"
+        found = self._db.execute(f"{query} WHERE frame_id = ?", (frame_id,)).fetchall()
+        return next(((Maker(str(a), str(b)), self._unit([levels])[0]) for a, b, levels in found), None)
+
+    def get_many(self, ids: NDArray[np.int64], maker: Maker) -> list[StoredVector]:
+        """Those that still exist, and are this maker's."""
+        rows = list(
+            self._db.execute(
+                f"""SELECT id & {RUN_MASK}, frame_id, lines, levels FROM {self._table}
+                WHERE id IN (SELECT value FROM json_each(:ids)) AND model_id = {_MODEL_ID}""",
+                maker._asdict() | {"ids": json.dumps(ids.tolist())},
+            )
+        )
+        vectors = self._unit([row[3] for row in rows])
+        return [StoredVector._make([*row[:3], vector]) for row, vector in zip(rows, vectors, strict=True)]
+
+    def all_signs(self) -> Iterator[Signs]:
+        """Straight from sqlite-vec's own chunks, since row by row would take ten times as long."""
+        for validity, ids, signs in self._db.execute(
+            f"""SELECT validity, rowids, vectors
+            FROM {self._signs}_chunks JOIN {self._signs}_vector_chunks00 AS data ON data._rowid_ = chunk_id"""
+        ):
+            valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little").view(bool)
+            yield (
+                np.frombuffer(ids, np.int64)[valid],
+                np.frombuffer(signs, np.uint8).reshape(len(valid), -1)[valid],
+            )
+
+    def signs_after(self, last_id: int) -> Signs:
+        rows = list(self._db.execute(f"SELECT id, levels FROM {self._table} WHERE id > ?", (last_id,)))
+        return np.array([row[0] for row in rows], np.int64), signs_of(self._unit([row[1] for row in rows]))
+
+    def fit(self, vector: Vector) -> Vector:
+        """Cut or padded to the stored width, and of unit length again."""
+        fitted = np.zeros(self.width, np.float32)
+        fitted[: len(vector)] = vector[: self.width]
+        length = np.linalg.norm(fitted)
+        if not 0 < length < np.inf:
+            raise ValueError("A vector must be finite and not zero.")
+        return fitted / length
+
+    def _unit(self, levels: list[Any]) -> Vector:
+        vectors = np.frombuffer(b"".join(levels), np.int8).reshape(-1, self.width).astype(np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
 
 
-def _signs(vector: Vector) -> bytes:
-    return np.packbits(vector > 0).tobytes()
+def signs_of(vectors: NDArray[np.float32] | NDArray[np.int8]) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=-1)

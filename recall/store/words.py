@@ -1,18 +1,20 @@
-"""Lines of text, each stored once for as long as it stays on screen, and their full-text index."""
+"""Lines of text, each stored once for as long as it stays on screen."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import apsw
 
 from recall.scene import Box, Caption, Line
-from recall.store.frames import IN_APP, Filter, Frame, caption_id, with_caption
+from recall.store.frames import Frame, caption_id, with_caption
 
-# Kana and Han, which are written without spaces.
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+SERIAL_BITS, RUN_BITS = 22, 24
+FRESH = 1 << (SERIAL_BITS + RUN_BITS)
+# A line is familiar, as menus and sidebars are, if this many of the nearest runs showed it in that app.
+_FAMILIAR_RUNS, _RUNS_COMPARED = 3, 8
+_LABEL_WORDS = 3
 
 _FRAMES_BETWEEN = "FROM frames WHERE run_id = :run AND id BETWEEN"
 _DROP_UNSEEN = f"""
@@ -30,24 +32,31 @@ _DROP_UNSEEN = f"""
     )"""
 
 
-def spaced(text: str) -> str:
-    """Makes each such character a word, so that any part of a sentence can be found as a phrase."""
-    return _UNSPACED.sub(r" \g<0> ", text)
+def ids_of_runs(first: int, last: int, fresh: bool) -> tuple[int, int]:
+    """The lowest and highest id that such lines of these runs can have."""
+    return fresh * FRESH + (first << SERIAL_BITS), fresh * FRESH + (last + 1 << SERIAL_BITS) - 1
 
 
-@dataclass(frozen=True)
-class StoredLine:
+def is_label(text: str) -> bool:
+    return text.count(" ") < _LABEL_WORDS
+
+
+class StoredLine(NamedTuple):
     id: int
-    run_id: int
     first_frame: int
     last_frame: int
     text: str
     caption: Caption | None
 
+    @property
+    def is_fresh(self) -> bool:
+        return self.id >= FRESH
+
 
 class Words:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
+        self._familiar: tuple[int, set[tuple[str, str | None]]] | None = None  # to which run
 
     def put(self, frame: Frame, lines: Sequence[Line], script: str = "default") -> None:
         """Stores all of a frame's lines. One that the previous frame also had lasts a frame longer."""
@@ -76,40 +85,69 @@ class Words:
         """Titles first, then top to bottom."""
         return [line for _, line in self._on_frame(frame.run_id, frame.id)]
 
-    def matching(
-        self, phrase: str, *, prefix: bool, within: Filter, runs: Collection[int] | None = None
-    ) -> list[StoredLine]:
-        """The lines, in the filter's app, that hold these words in a row. Punctuation only parts words."""
-        quoted = spaced(phrase).replace('"', '""')
-        rows = self._db.execute(
-            f"""SELECT lines.id, lines.run_id, first_frame, last_frame, lines.text, app, title
-            FROM line_words CROSS JOIN lines ON lines.id = line_words.rowid
-            LEFT JOIN captions ON captions.id = caption_id
-            WHERE line_words MATCH :match AND {IN_APP}
-                AND (:runs IS NULL OR lines.run_id IN (SELECT value FROM json_each(:runs)))""",
-            {
-                "match": f'"{quoted}"' + ("*" if prefix else ""),
-                "app": within.app,
-                "runs": None if runs is None else json.dumps(list(runs)),
-            },
-        )
-        return [StoredLine(*with_caption(row)) for row in rows]
+    def get_many(self, ids: Collection[int]) -> list[StoredLine]:
+        return self._select("lines.id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
-    def drop_unseen(self, run_id: int) -> None:
-        """After frames were deleted: drops the lines and places that none of the remaining ones showed."""
+    def new_on(self, frame: Frame) -> list[StoredLine]:
+        """The fresh lines that this frame was the first to show."""
+        condition = "lines.run_id = ?1 AND last_frame >= ?2 AND first_frame = ?2 AND +lines.id >= ?3"
+        return self._select(condition, frame.run_id, frame.id, FRESH)
+
+    def boxes(self, line_ids: Collection[int], frame_id: int) -> dict[int, Box]:
+        """Where the lines are on that frame. Titles have no box."""
+        rows = self._db.execute(
+            """SELECT line_id, max(from_frame), x, y, width, height FROM line_boxes
+            WHERE line_id IN (SELECT value FROM json_each(?)) AND from_frame <= ? GROUP BY line_id""",
+            (json.dumps(list(line_ids)), frame_id),
+        )
+        return {line_id: Box(*box) for line_id, _, *box in rows}
+
+    def drop_unseen(self, run_id: int) -> list[int]:
+        """After frames were deleted: drops the lines and places that none of the remaining ones showed.
+
+        Gives the frames that have become the first to show some line.
+        """
+        heirs = f"""SELECT DISTINCT (SELECT min(id) {_FRAMES_BETWEEN} first_frame AND last_frame) FROM lines
+            WHERE run_id = :run AND NOT EXISTS (SELECT 1 FROM frames WHERE id = first_frame)"""
+        found = [heir for (heir,) in self._db.execute(heirs, {"run": run_id}) if heir]
         self._db.execute(_DROP_UNSEEN, {"run": run_id})
+        return found
 
     def _insert(self, frame: Frame, line: Line) -> int:
-        values = (
-            frame.run_id,
-            frame.id,
-            frame.id,
-            caption_id(self._db, frame.run_id, line.caption),
-            line.text,
+        is_familiar = (line.text, line.caption and line.caption.app) in self._familiar_to(frame.run_id)
+        lowest, highest = ids_of_runs(frame.run_id, frame.run_id, fresh=not is_familiar)
+        last = self._db.execute("SELECT max(id) FROM lines WHERE id BETWEEN ? AND ?", (lowest, highest)).get
+        line_id, caption = last + 1 if last else lowest, caption_id(self._db, frame.run_id, line.caption)
+        row = (line_id, frame.run_id, frame.id, frame.id, caption, line.text)
+        self._db.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?)", row)
+        return int(line_id)
+
+    def _familiar_to(self, run_id: int) -> set[tuple[str, str | None]]:
+        if not self._familiar or self._familiar[0] != run_id:
+            rows = self._db.execute(
+                """SELECT lines.run_id, text, app, title
+                FROM lines LEFT JOIN captions ON captions.id = caption_id
+                WHERE lines.run_id IN (
+                    SELECT id FROM runs WHERE script NOTNULL AND id != ?1 ORDER BY abs(id - ?1) LIMIT ?2
+                )""",
+                (run_id, _RUNS_COMPARED),
+            )
+            runs, titles = defaultdict(set), defaultdict(set)
+            for run, text, app, title in rows:
+                runs[text, app].add(run)
+                titles[text, app].add(title)
+            repeated = (line for line in runs if len(runs[line]) >= _FAMILIAR_RUNS)
+            # A sentence that comes back under the same title is only a page being read again.
+            self._familiar = run_id, {one for one in repeated if is_label(one[0]) or len(titles[one]) >= _FAMILIAR_RUNS}
+        return self._familiar[1]
+
+    def _select(self, condition: str, *parameters: int | str) -> list[StoredLine]:
+        rows = self._db.execute(
+            f"""SELECT lines.id, first_frame, last_frame, text, app, title
+            FROM lines LEFT JOIN captions ON captions.id = caption_id WHERE {condition}""",
+            parameters,
         )
-        return int(
-            self._db.execute("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", values).get
-        )
+        return [StoredLine(*with_caption(row)) for row in rows]
 
     def _on_frame(self, run_id: int, frame_id: int) -> list[tuple[int, Line]]:
         rows = self._db.execute(

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -33,8 +34,28 @@ def test_a_hit_in_json(run, store):
             "snippet": "the invoice",
             "source": None,
             "routes": ["words"],
+            "highlights": [[4, 11]],
+            "boxes": [[0, 0, 100, 20]],
+            "also": [],
         }
     ]
+
+
+def test_the_terminal_shows_the_reading_the_match_and_other_sightings(run, store):
+    for start in (0, 3600, 7200):
+        add_read_frames(
+            store, [["the invoice", "paid" * (start == 7200)]], start, caption=Caption("Mail", "Inbox")
+        )
+    found = run("search", "invoice", "-paid", "app:mail")
+    assert found.stderr == "Searched for invoice, without paid, in the app mail.\n"
+    assert click.style("invoice", fg="yellow", bold=True) in found.stdout
+    assert click.unstyle(found.stdout).replace(" 2026", "").splitlines() == [
+        "2  Mon 02 Mar  10:00  Mail  Inbox  (words)",
+        "   the invoice",
+        "   also Mon 02 Mar  09:00 (1)",
+    ]
+    assert "\x1b" not in CliRunner().invoke(main, ["search", "invoice"]).stdout
+    assert "Usage" in run("search", "-h").stdout
 
 
 def test_looking_at_an_empty_home_succeeds_and_makes_no_store(run, home):
@@ -95,11 +116,12 @@ def test_status_names_broken_settings_and_a_damaged_store(run, home):
 
 def test_config_edit_checks_the_result(run, monkeypatch):
     monkeypatch.setenv("VISUAL", "sed -i s/model/modle/")
-    assert "did you mean visual.model" in run("config", "edit").stderr
+    assert "did you mean meaning.model" in run("config", "edit").stderr
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys, recall.cli; print({'numpy', 'pydantic', 'apsw', 'torch'} & set(sys.modules))"
+def test_help_and_the_search_client_load_no_heavy_library():
+    heavy = "{'numpy', 'pydantic', 'apsw', 'torch'}"
+    code = f"import sys, recall.cli, recall.finder; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -11,13 +11,13 @@ STEP, CORES = 0.1, 4
 
 def cores_used(text_backlog, idle_seconds=0, on_battery=False, hurried=False):
     """Over ten minutes, by workers that take every core whenever they may. Looks always have work."""
-    now, used = 0.0, dict.fromkeys(Stage, 0.0)
+    now, used = 0.0, dict.fromkeys([Stage.TEXT, Stage.VISUAL], 0.0)
     budget = Budget(lambda: now)
     while (now := now + STEP) < 600:
         budget.follow(0.5, idle_seconds, on_battery)
         if hurried:
             budget.hurry()
-        for stage in Stage:
+        for stage in used:
             if budget.allows(stage) and (stage == Stage.VISUAL or used[stage] < text_backlog(now)):
                 used[stage] += STEP * CORES
                 budget.charge(stage, STEP * CORES)

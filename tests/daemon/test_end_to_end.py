@@ -38,8 +38,9 @@ def has_loaded(pid, library):
 
 
 def test_a_word_typed_in_a_terminal_is_found_with_its_time_app_and_picture(
-    desktop, tiny_model, home, tmp_path
+    desktop, tiny_model, encoder_folder, home, tmp_path
 ):
+    recall("config", "set", "meaning.model", encoder_folder)
     recall("config", "set", "visual.model", tiny_model)
     desktop.open_browser((0, 0, 700, 500), PYTHON_DOCS / "tutorial/appetite.html")
     desktop.settled_screenshot().save(page := tmp_path / "page.png")
@@ -53,7 +54,7 @@ def test_a_word_typed_in_a_terminal_is_found_with_its_time_app_and_picture(
     status = indexed()
 
     hit = recall_json("search", "marmalade")[0]
-    assert (hit["app"], hit["title"], hit["routes"]) == ("XTerm", "Pantry", ["words", "looks"])
+    assert (hit["app"], hit["title"], hit["routes"]) == ("XTerm", "Pantry", ["words", "meaning", "looks"])
     assert typed_at <= datetime.fromisoformat(hit["start"]) <= shown_at + timedelta(seconds=4)
     assert datetime.fromisoformat(hit["end"]) > shown_at
     recall("show", hit["id"], "--out", tmp_path / "hit.png")
@@ -66,6 +67,8 @@ def test_a_word_typed_in_a_terminal_is_found_with_its_time_app_and_picture(
     )
 
     assert recall_json("search", "whetting appetite")[0]["app"] == "Chromium"
+    assert recall_json("search", "scripting language for automating chores today")[0]["app"] == "Chromium"
+    assert recall_json("search", "marmalade", "--fast")[0]["routes"] == ["words", "meaning"]
     assert recall_json("search", "pantry", "--app", "xterm")[0]["title"] == "Pantry"
     assert recall_json("search", "--like", page)[0]["app"] == "Chromium"
     assert (status["state"], status["problems"]) == ("recording", [])

@@ -1,10 +1,13 @@
 import http.client
+from concurrent.futures import Future
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from recall.daemon.protocol import HOST, Report
 from recall.daemon.server import serve
+from tests.support import wait_for
 
 
 @pytest.mark.parametrize(
@@ -19,8 +22,17 @@ from recall.daemon.server import serve
 )
 def test_only_a_local_client_with_the_token_is_answered(headers, code):
     with (
-        serve(Report, ask=None, hurry=None) as address,
+        serve(SimpleNamespace(report=Report)) as address,
         closing(http.client.HTTPConnection(HOST, address.port)) as client,
     ):
         client.request("GET", "/report", headers={"Authorization": f"Bearer {address.token}"} | headers)
         assert client.getresponse().status == code
+
+
+def test_a_question_is_withdrawn_when_its_asker_hangs_up():
+    asked, answer = [], Future()
+    with serve(SimpleNamespace(embed=lambda text: asked.append(text) or answer)) as address:
+        with closing(http.client.HTTPConnection(HOST, address.port)) as client:
+            client.request("POST", "/embed", b"a red chart", {"Authorization": f"Bearer {address.token}"})
+            wait_for(lambda: asked)
+        wait_for(answer.cancelled)

@@ -3,9 +3,11 @@ import time
 from recall.daemon.budget import Budget
 from recall.daemon.supervisor import Supervisor
 from recall.daemon.worker import Assignment
+from recall.filters import Filter
+from recall.search.messages import Request
 from recall.settings import VisualSettings
 from recall.store.jobs import Backlog, Stage
-from tests.support import add_frames, busy_picture, wait_for
+from tests.support import add_frames, add_read_frames, at, busy_picture, wait_for
 
 
 def test_a_worker_that_outgrows_the_limit_is_replaced_and_no_frame_is_lost(store, tiny_model):
@@ -30,9 +32,23 @@ def test_on_battery_queries_are_answered_but_frames_wait_until_someone_is_in_a_h
     budget.follow(0.5, idle_seconds=9999, on_battery=True)
     supervisor = Supervisor(Assignment(store.path, store.key, VisualSettings(model=str(tiny_model))), budget)
     try:
-        assert supervisor.ask("a red chart").result(120).vector.any()
+        assert supervisor.ask("a red chart").result(120).values
         time.sleep(1)
         assert store.jobs.is_pending(Stage.VISUAL, 1)
         wait_for(lambda: budget.hurry() or not store.jobs.is_pending(Stage.VISUAL, 1))
+    finally:
+        supervisor.stop()
+
+
+def test_withdrawn_searches_leave_the_next_one_its_own_answer(store, home):
+    add_read_frames(store, [["marmalade"], ["telescope"]])
+    supervisor = Supervisor(Assignment(store.path, store.key, home.settings_file), Budget())
+    try:
+        for pause in (0, 0.001, 0.003, 0.01):
+            withdrawn = supervisor.ask(Request("marmalade", Filter(), 10, at(0)))
+            time.sleep(pause)
+            withdrawn.cancel()
+            [hit] = supervisor.ask(Request("telescope", Filter(), 10, at(0))).result(120).hits
+            assert hit.snippet == "telescope"
     finally:
         supervisor.stop()

@@ -1,7 +1,7 @@
 import multiprocessing
 
 from recall.daemon import worker
-from recall.indexing.visual import QueryVector
+from recall.daemon.shift import Answered, Permit
 from recall.settings import VisualSettings
 from recall.store.jobs import Backlog, Stage
 from tests.support import add_frames, busy_picture
@@ -12,7 +12,7 @@ def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_e
 ):
     add_frames(store, [busy_picture(0)])
     ours, theirs = multiprocessing.Pipe()
-    ours.send(worker.Permit(True))
+    ours.send(Permit(True))
     compute, answered_meanwhile = worker.VisualIndexer.compute, []
 
     def compute_with_a_query_arriving(self, *arguments):
@@ -27,7 +27,7 @@ def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_e
     worker._work_on_looks(
         store, VisualSettings(model=str(tiny_model)), theirs, has_query=False, may_index=True
     )
-    assert [type(answer) for answer in answered_meanwhile] == [QueryVector]
+    assert [type(answer) for answer in answered_meanwhile] == [Answered]
     assert not store.jobs.any_waiting(Backlog(Stage.VISUAL))
 
 
@@ -36,12 +36,12 @@ def test_a_worker_that_is_held_up_in_a_frame_for_too_long_gives_it_back_and_ends
 ):
     add_frames(store, [busy_picture(0)])
     ours, theirs = multiprocessing.Pipe()
-    ours.send(worker.Permit(True))
+    ours.send(Permit(True))
     compute = worker.VisualIndexer.compute
     monkeypatch.setattr(
         worker.VisualIndexer,
         "compute",
-        lambda *arguments: ours.send(worker.Permit(False)) or compute(*arguments),
+        lambda *arguments: ours.send(Permit(False)) or compute(*arguments),
     )
     monkeypatch.setitem(worker.IDLE_SECONDS, Stage.VISUAL, 0.3)
     worker._work_on_looks(

@@ -3,14 +3,14 @@ import random
 import numpy as np
 import pytest
 
+from recall.filters import Filter
 from recall.indexing.reel import MAX_RUN_FRAMES, Reel
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Caption, Window
-from recall.search.looks import search_looks
-from recall.store.frames import Filter
+from recall.search.messages import LooksVector, Request
+from recall.search.searcher import Searcher
 from recall.store.jobs import Stage
 from recall.store.vectors import Maker
-from recall.times import to_ms
 from tests.screens import Screen
 from tests.support import DOT, add_frames, at, busy_picture, photo
 
@@ -77,14 +77,18 @@ def test_a_stand_in_that_loses_its_picture_before_its_vector_is_replaced(store):
     assert (to_embed(store), store.frames.get(3).stand_in) == ([2], 2)
 
 
-def test_a_skipped_frame_is_found_through_its_stand_in_and_takes_its_place_if_that_is_deleted(store):
+def test_a_skipped_frame_is_found_through_its_stand_in_and_takes_its_place_if_that_is_deleted(store, home):
     add_frames(store, typing(3))
-    store.vectors.put(1, MAKER, vector := np.ones(8, np.float32))
-    store.vectors.adopt(MAKER)
-    assert (to_embed(store), store.vectors.count_lacking(MAKER)) == ([], 0)
-    for within, expected in [(Filter(), [1, 2, 3]), (Filter(since_ms=to_ms(at(5))), [3])]:
-        [span] = search_looks(store, MAKER, vector, within, 10)
-        assert [sighting.frame.id for sighting in span.sightings] == expected
+    store.vectors.put(1, MAKER, [np.ones(8, np.float32)])
+    store.jobs.require_vectors_of(Stage.VISUAL, store.vectors.register(MAKER))
+    assert to_embed(store) == []
+    for within, expected in [
+        (Filter(), (1, at(0), at(6))),
+        (Filter().during(at(5), None), (3, at(4), at(6))),
+    ]:
+        request = Request("", within, 10, at(9), like=LooksVector(MAKER, [1] * 8))
+        [hit] = Searcher(home.settings_file).search(store, request).hits
+        assert (hit.id, hit.start, hit.end) == expected
     store.eraser.delete_frames([1])
     assert (to_embed(store), store.frames.get(3).stand_in) == ([2], 2)
 

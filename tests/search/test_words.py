@@ -4,17 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall import Recall, RecallError
+from recall import RecallError
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
-from recall.settings import change_setting
+from recall.search import postings, words
 from tests.support import add_read_frames, at
-
-
-@pytest.fixture
-def search(home):
-    change_setting(home.settings_file, "visual.model", "off")
-    return Recall().search
 
 
 def test_words_on_different_lines_match_only_while_both_are_shown(store, search):
@@ -38,7 +32,7 @@ def test_a_long_stay_is_one_hit_across_runs(store, search):
 
 
 def test_closer_matches_come_first_then_newer_ones(store, search):
-    screens = [["red panda"], ["panda is red"], ["red pandas are"], ["red", "panda"], ["red", "panda"]]
+    screens = [["red panda"], ["panda is red"], ["red pandas are"], ["red", "panda"], ["red a", "panda"]]
     for number, screen in enumerate(screens):
         add_read_frames(store, [screen], start=100 * number)
     assert [hit.id for hit in search("red panda")] == [1, 3, 2, 5, 4]
@@ -57,6 +51,27 @@ def test_closer_matches_come_first_then_newer_ones(store, search):
         ("this AND that", "AND"),
         ('say "hi" NEAR me*', 'NEAR "hi me*'),
         ("marmalade", "marma"),
+        ("call getUserById(7)", "userbyid"),
+        ("https://example.org/watch?v=dQw4w9", "example.org/watch"),
+        ("order 00482137", "48213"),
+        ("PS> Test-Path", "test-pa"),
+        ("PDF/A (ISO19005)", "iso-19005"),
+        ("long term liabilities", "liabilites"),
+        ("the recipe", "recipie"),
+        ("accommodation", "acomodation"),
+        ("the harbour", "habrour"),
+        ("INV0ICE N0. 1O24", "invoice 1024"),
+        ("a lantem", "lantern"),
+        ("Straße in Łódź", "strasse lodz"),
+        ("ＦＵＬＬ ﬁle", "full file"),  # noqa: RUF001
+        ("東京タワーの写真", "タワー"),
+        ("ใบแจ้งหนี้ทันตแพทย์", "แจ้งหนี้"),
+        ("दंत चिकित्सक का बिल", "चिकित्सक"),
+        ("Счёт от стоматолога", "стомотолога"),
+        ("$ rm -rf build", "rm -rf"),
+        ("USA Today: news", "usa today"),
+        ("March Madness 2048", "march madness"),
+        ("dentist invoice", "when did I see the dentist invoice?"),
     ],
 )
 def test_text_is_found_as_people_type_it(store, search, shown, typed):
@@ -90,8 +105,15 @@ starts = itertools.count(step=1000)
 some_words = st.lists(st.sampled_from(["ant", "bee", "cow"]), min_size=1, max_size=3)
 
 
-@given(st.lists(st.lists(some_words.map(" ".join), max_size=3), max_size=8), some_words)
-def test_hits_are_the_longest_stretches_that_show_every_word(store, search, screens, wanted):
+@given(
+    st.lists(st.lists(some_words.map(" ".join), max_size=3), max_size=8),
+    some_words,
+    st.sampled_from([1, 3, 999]),
+)
+def test_hits_are_the_longest_stretches_that_show_every_word(
+    store, search, monkeypatch, screens, wanted, most
+):
+    monkeypatch.setattr(words, "Postings", lambda *some: postings.Postings(*some[:3], most))
     start = next(starts)
     add_read_frames(store, screens, start)
     shows_all = [set(wanted) <= set(" ".join(screen).split()) for screen in screens]
@@ -100,4 +122,79 @@ def test_hits_are_the_longest_stretches_that_show_every_word(store, search, scre
         numbers = list(group)
         if matches:
             expected.append((at(start + 2 * numbers[0]), at(start + 2 * numbers[-1] + 2)))
-    assert sorted((hit.start, hit.end) for hit in search(" ".join(wanted), since=at(start))) == expected
+    hits = search(" ".join(f'"{word}"' for word in wanted), since=at(start))
+    assert sorted((one.start, one.end) for hit in hits for one in [hit, *hit.also]) == expected
+
+
+@pytest.mark.parametrize("typed", ["xqzvkw", "48214", '"marma"', "make cake lake", "%*?"])
+def test_near_misses_and_nonsense_find_nothing(store, search, typed):
+    add_read_frames(store, [["order 48213 of marmalade"], ["take"]])
+    assert search(typed) == []
+
+
+def test_a_word_that_is_there_is_not_taken_for_a_slip(store, search):
+    for number, text in enumerate(["cake", "make", "cakes", "pancake"]):
+        add_read_frames(store, [[text]], start=100 * number)
+    assert [hit.snippet for hit in search("cake")] == ["cake", "cakes", "pancake"]
+
+
+def test_most_of_a_long_query_will_do_if_nothing_shows_all_of_it(store, search):
+    add_read_frames(store, [["dentist invoice", "from Harbour Road"]])
+    assert len(search("dentist invoice harbour overdue")) == 1
+    assert search('dentist invoice harbour "overdue"') == []
+
+
+def test_an_excluded_word_takes_out_the_frames_that_show_it(store, search):
+    add_read_frames(store, [["python"], ["python", "a snake"], ["python", "a snake"], ["python", "x y"]])
+    found = search("python -snake")
+    assert sorted((hit.start, hit.end) for hit in found) == [(at(0), at(2)), (at(6), at(8))]
+    assert [hit.end for hit in search('python -snake -"x y"')] == [at(2)]
+
+
+def test_app_and_title_name_the_window_that_shows_the_words(store, search):
+    add_read_frames(store, [["report"]], caption=Caption("Firefox", "Sales Q3"))
+    add_read_frames(store, [["report"]], start=100, caption=Caption("Mail", "Sales"))
+    assert [hit.app for hit in search("report app:FIRE")] == ["Firefox"]
+    assert [hit.app for hit in search('title:"sales q3" report')] == ["Firefox"]
+    assert search("report app:mail title:q3") == []
+
+
+def test_other_sightings_of_a_page_are_grouped_with_the_newest(store, search):
+    for start, title in enumerate(["Jam", "Jam", "Toast", "Jam"]):
+        add_read_frames(store, [["how to make marmalade"]], 100 * start, caption=Caption("Firefox", title))
+    assert [(hit.id, [one.id for one in hit.also]) for hit in search("marmalade")] == [(4, [2, 1]), (3, [])]
+
+
+def test_a_hit_has_its_matches_marked_and_boxed_on_its_frame(store, search):
+    long = "lorem ipsum " * 30 + "Crème Marmalade"
+    add_read_frames(store, [["above", long, "below"]])
+    [hit] = search("marmelade creme")
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == ["Crème", "Marmalade"]
+    assert (len(hit.snippet) < 100, hit.boxes) == (True, [(0, 20, 100, 20)])
+
+
+@pytest.mark.parametrize("runs", [4, 60])
+def test_a_menu_that_is_always_there_does_not_crowd_out_content(store, search, runs):
+    for run in range(runs):
+        text = "export your bookmarks to a file" if run == 1 else f"page {run}"
+        add_read_frames(store, [["Bookmarks", text]], 100 * run, caption=Caption("Firefox", f"page {run}"))
+    assert search("bookmarks", limit=3)[0].id == 2
+
+
+def test_a_common_word_is_not_looked_for_in_every_run_but_a_filter_reaches_the_oldest(
+    store, search, monkeypatch
+):
+    for run in range(40):
+        add_read_frames(store, [[f"the story of number {run}"]], 100 * run)
+    looked, look_into = set(), words.WordSearch._look_into
+    monkeypatch.setattr(
+        words.WordSearch, "_look_into", lambda self, run: looked.add(run) or look_into(self, run)
+    )
+    assert [hit.id for hit in search("the", limit=3)] == [40, 39, 38]
+    assert len(looked) < 6
+    assert [hit.id for hit in search("the", limit=1, until=at(50))] == [1]
+
+
+def test_a_span_starts_where_it_did_however_few_hits_are_wanted(store, search):
+    add_read_frames(store, [["recipe"]] * (2 * MAX_RUN_FRAMES + 5))
+    assert search("recipe", limit=1)[0].start == at(0)

@@ -26,7 +26,7 @@ class Noting:
     def __init__(self, fails_on=()):
         self.saved, self.fails_on = [], fails_on
 
-    def compute(self, frame, picture):
+    def compute(self, frame):
         if frame.id in self.fails_on:
             raise ValueError("text from the screen")
 
@@ -82,7 +82,7 @@ def test_hurried_frames_go_ahead_of_newer_runs(store):
 
 def test_running_out_of_memory_ends_the_worker_and_keeps_the_frame(store):
     class Starved(Noting):
-        def compute(self, frame, picture):
+        def compute(self, frame):
             raise RuntimeError("CUDA out of memory. Tried to allocate 20.00 MiB")
 
     ids = add_run(store, 0)

@@ -2,10 +2,9 @@ import pytest
 
 from recall.scene import Line
 from recall.store import retention
-from recall.store.frames import Filter
 from recall.store.jobs import Backlog, Stage
 from recall.times import to_ms
-from tests.support import DOT, add_frames, add_read_frames, at, busy_picture, photo
+from tests.support import DOT, add_frames, add_read_frames, at, busy_picture, lines_with, photo
 
 DAY = 86_400
 
@@ -28,12 +27,12 @@ def with_pictures(store):
 
 
 def days_found(store):
-    return sorted(line.text[:4] for line in store.words.matching("marmalade", prefix=False, within=Filter()))
+    return sorted(line.text[:4] for line in lines_with(store, "marmalade"))
 
 
 def test_the_oldest_pictures_go_first_their_text_stays_and_the_file_shrinks(store):
     newest, oldest, middle = add_day(store, 2), add_day(store, 0), add_day(store, 1)
-    before, limit = {one: store.pictures.get(one) for one in newest}, store.size_in_bytes() * 2 // 3
+    before, limit = {one: store.pictures.get(one) for one in newest}, store.size_in_bytes() - 100_000
     settle(store, limit)
     kept = with_pictures(store)
     assert limit * 0.9 < store.path.stat().st_size == store.size_in_bytes() <= limit
@@ -80,11 +79,12 @@ def test_expired_frames_go_whole_and_to_the_frame(store):
     assert store.pictures.get(ids[-1]) == last
 
 
-def test_the_outlook_is_in_days_like_those_so_far(store):
-    for day in range(20, 40):  # imports say nothing of what recording takes
-        add_frames(store, [DOT], day * DAY, monitor=None)
+@pytest.mark.parametrize("monitors", [["left"], ["left", "right"]])
+def test_the_outlook_is_in_working_days_at_the_rate_so_far(store, monitors):
+    add_frames(store, [DOT], 20 * DAY, monitor=None)  # an import says nothing of what recording takes
     assert store.retention.outlook(10**9).days_that_fit is None
-    for day in (0, 1, 7, 8):
-        add_day(store, day)
-    outlook = store.retention.outlook(100 * store.size_in_bytes())
-    assert (outlook.days_that_fit, outlook.pictures_since) == (pytest.approx(400, abs=5), None)
+    for day in (0, 7):
+        for monitor in monitors:
+            add_frames(store, [photo(day)] * 18, day * DAY, monitor)
+    per_day = store.size_in_bytes() * 8 * 3600 / 72
+    assert store.retention.outlook(round(100.5 * per_day)).days_that_fit == 100

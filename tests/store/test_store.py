@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from recall.errors import StoreError
 from recall.scene import Box, Caption, Line, Window
 from recall.store import Store, schema
-from recall.store.frames import Filter
 from recall.store.keys import Key
 from recall.store.vectors import Maker
-from tests.support import add_frames, add_read_frames, at, busy_picture
+from tests.support import add_frames, add_read_frames, at, busy_picture, lines_with
 
 
 def test_files_are_private_and_hold_nothing_readable(store, home):
@@ -21,6 +20,13 @@ def test_files_are_private_and_hold_nothing_readable(store, home):
             assert not any(
                 word in path.read_bytes() for word in (b"marmalade", b"Quince", b"SQLite", b"WEBP")
             )
+
+
+def test_an_endless_read_can_be_interrupted_and_leaves_the_store_usable(store):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    with pytest.raises(StoreError, match="interrupted"), store.interruptible(lambda: True), store.snapshot():
+        store.db.execute(endless).fetchall()
+    assert (store.db.in_transaction, store.frames.count()) == (False, 0)
 
 
 def test_a_wrong_key_is_named(store):
@@ -108,15 +114,18 @@ def test_deleting_frames_leaves_the_lines_of_the_rest_and_no_others(store, steps
 
 def test_a_line_is_stored_once_while_it_stays_even_if_it_moves(store):
     add_read_frames(store, [["moving"], ["new", "moving"], ["gone"], ["moving"]])
-    found = store.words.matching("moving", prefix=False, within=Filter())
+    found = lines_with(store, "moving")
     assert [(line.first_frame, line.last_frame) for line in found] == [(1, 2), (4, 4)]
 
 
 def test_a_deletion_reaches_every_table_and_index(store):
     [frame_id] = add_read_frames(store, [["marmalade 发票"]], caption=Caption("App", "Quince"))
-    store.vectors.put(frame_id, Maker("weights"), np.ones(8, np.float32))
+    store.vectors.put(frame_id, Maker("weights"), [np.ones(8, np.float32)])
+    store.passages.put(frame_id, Maker("encoder"), [np.ones(8, np.float32)], ["[0]"])
     store.eraser.delete_frames([frame_id])
     store.db.execute("INSERT INTO line_words (line_words, rank) VALUES ('integrity-check', 1)")
+    store.db.execute("INSERT INTO word_parts (word_parts, rank) VALUES ('integrity-check', 1)")
+    vectors = [f"{kind}_{table}" for kind in ("frame", "passage") for table in ("vectors", "signs")]
     for table in (
         "runs",
         "captions",
@@ -124,11 +133,10 @@ def test_a_deletion_reaches_every_table_and_index(store):
         "sheets",
         "lines",
         "line_boxes",
-        "vectors",
-        "vector_signs",
+        "vocabulary",
         "jobs",
+        *vectors,
     ):
         assert store.db.execute(f"SELECT count(*) FROM {table}").get == 0
-    assert not any(
-        b"marmalade" in block for (block,) in store.db.execute("SELECT block FROM line_words_data")
-    )
+    blocks = store.db.execute("SELECT block FROM line_words_data UNION ALL SELECT block FROM word_parts_data")
+    assert not any(b"mar" in block for (block,) in blocks)

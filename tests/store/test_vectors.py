@@ -1,51 +1,89 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
-from recall.store.frames import Filter
+from recall.search import nearest
+from recall.search.nearest import SignIndex
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
-from recall.times import to_ms
-from tests.support import add_read_frames, at
+from tests.support import add_read_frames
 
 OLD, NEW = Maker("old"), Maker("old", adapter="lora")
+EVERYWHERE = np.ones(1, bool)
 
 
 @pytest.fixture
 def vectors(store):
-    vectors = np.random.default_rng(0).standard_normal((50, 2048), np.float32)
-    for frame_id, vector in zip(add_read_frames(store, [[]] * 50), vectors, strict=True):
-        store.vectors.put(frame_id, OLD, vector)
-        store.jobs.finish(Stage.VISUAL, frame_id)
+    """Over five runs, and more than one of sqlite-vec's chunks."""
+    vectors = np.random.default_rng(0).standard_normal((500, 2048), np.float32)
+    with store.transaction():
+        for frame_id, vector in zip(add_read_frames(store, [[]] * 500), vectors, strict=True):
+            store.vectors.put(frame_id, OLD, [vector])
+            store.jobs.finish(Stage.VISUAL, frame_id)
     return vectors
 
 
-def test_scores_are_the_cosines_of_the_stored_prefix(store, vectors):
-    query = vectors[6] + vectors[20]
-    found = store.vectors.nearest(OLD, query, 2, Filter())
-    exact = (
-        vectors[6, :1024] @ query[:1024] / np.linalg.norm(vectors[6, :1024]) / np.linalg.norm(query[:1024])
+def top(store, query, count, maker=OLD, index=None, has_run=EVERYWHERE):
+    found = (index or SignIndex()).nearest(store.vectors, maker, query, has_run)
+    return {one.frame_id: cosine for cosine, one in islice(found, count)}
+
+
+def test_the_nearest_are_those_of_the_exact_cosines_of_the_stored_prefix(store, vectors, monkeypatch):
+    monkeypatch.setattr(nearest, "_BY_SIGNS", 60)
+    monkeypatch.setattr(nearest, "_EXACTLY", 20)
+    monkeypatch.setattr(nearest, "_CHUNKS_PER_BLOCK", 1)
+    query = 3 * vectors[6] + 2 * vectors[420] + vectors[200]
+    exact = np.array([store.vectors.fit(vector) for vector in vectors]) @ store.vectors.fit(query)
+    assert top(store, query, 3) == pytest.approx(
+        {number + 1: exact[number] for number in (6, 420, 200)}, abs=1e-3
     )
-    assert set(found) == {7, 21}
-    assert found[7][0] == pytest.approx(exact, abs=1e-3)
 
 
-def test_filters_apply_before_the_cut(store, vectors):
-    within = Filter(since_ms=to_ms(at(95)))
-    assert set(store.vectors.nearest(OLD, vectors[0], 3, within)) == {48, 49, 50}
-    assert store.vectors.nearest(OLD, vectors[0], 3, Filter(app="none")) == {}
+def test_sqlite_vecs_chunks_are_read_as_it_reads_them_itself(store, vectors):
+    store.eraser.delete_frames(range(5, 400, 3))
+    store.vectors.put(1, OLD, [vectors[9]])
+    chunks = {
+        int(one): row.tobytes()
+        for ids, signs in store.vectors.all_signs()
+        for one, row in zip(ids, signs, strict=True)
+    }
+    assert chunks == dict(store.db.execute("SELECT rowid, signs FROM frame_signs"))
+    assert chunks == {int(one): row.tobytes() for one, row in zip(*store.vectors.signs_after(0), strict=True)}
+
+
+def test_an_index_follows_additions_and_deletions(store, vectors):
+    index = SignIndex()
+    assert list(top(store, vectors[6], 1, index=index)) == [7]
+    store.eraser.delete_frames([7])
+    store.vectors.put(300, OLD, [vectors[6]])
+    assert list(top(store, vectors[6], 1, index=index)) == [300]
+    assert top(store, vectors[299], 1, index=index) != pytest.approx({300: 1}, abs=0.5)
+
+
+def test_filters_apply_before_the_cut(store, vectors, monkeypatch):
+    monkeypatch.setattr(nearest, "_BY_SIGNS", 20)
+    only_the_last_run = np.arange(7) == 5
+    assert set(top(store, vectors[0], 99, has_run=only_the_last_run)) == set(range(481, 501))
+    assert top(store, vectors[0], 3, has_run=~EVERYWHERE) == {}
 
 
 def test_another_maker_sees_only_its_own_vectors_and_queues_the_rest(store, vectors):
-    assert store.vectors.nearest(NEW, vectors[0], 5, Filter()) == {}
-    store.vectors.put(9, NEW, vectors[8])
-    store.vectors.adopt(NEW)
-    assert set(store.vectors.nearest(NEW, vectors[0], 5, Filter())) == {9}
-    assert store.jobs.count_waiting(Backlog(Stage.VISUAL)) == 49
-    store.vectors.adopt(OLD)
-    assert (store.jobs.take(Backlog(Stage.VISUAL)), store.jobs.count_waiting(Backlog(Stage.VISUAL))) == (9, 1)
+    assert top(store, vectors[0], 5, NEW) == {}
+    store.vectors.put(499, NEW, [vectors[8]])
+    store.jobs.require_vectors_of(Stage.VISUAL, store.vectors.register(NEW))
+    assert set(top(store, vectors[0], 5, NEW)) == {499}
+    assert store.jobs.count_waiting(Backlog(Stage.VISUAL)) == 499
+    assert store.jobs.count_for_model(Stage.VISUAL, store.vectors.model_id(OLD)) == 1
+    store.jobs.require_vectors_of(Stage.VISUAL, store.vectors.register(OLD))
+    assert (store.jobs.take(Backlog(Stage.VISUAL)), store.jobs.count_waiting(Backlog(Stage.VISUAL))) == (
+        499,
+        1,
+    )
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
-def test_a_meaningless_vector_is_refused(store, vectors, value):
+def test_a_meaningless_vector_is_refused(store, value):
+    add_read_frames(store, [[]])
     with pytest.raises(ValueError, match="finite"):
-        store.vectors.put(1, OLD, np.full(2048, value, np.float32))
+        store.vectors.put(1, OLD, [np.full(2048, value, np.float32)])

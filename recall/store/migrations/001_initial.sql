@@ -1,10 +1,12 @@
 -- Times are milliseconds since 1970. Boxes are pixels of the frame's picture.
 
--- Consecutive frames of one monitor and one size.
+-- Consecutive frames of one monitor, one size and one UTC offset.
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     monitor TEXT, -- NULL for imported pictures
     start_ms INTEGER NOT NULL,
+    end_ms INTEGER NOT NULL,
+    utc_offset INTEGER NOT NULL, -- seconds, where the user was at the time
     width INTEGER NOT NULL,
     height INTEGER NOT NULL,
     script TEXT, -- the setting with which it was last read
@@ -27,7 +29,6 @@ CREATE TABLE frames (
     run_id INTEGER NOT NULL REFERENCES runs,
     start_ms INTEGER NOT NULL,
     end_ms INTEGER NOT NULL,
-    utc_offset INTEGER NOT NULL, -- seconds, where the user was at the time
     caption_id INTEGER, -- of the main window
     stand_in INTEGER, -- an earlier frame of the run, so like this one that its vector serves for both
     source TEXT,
@@ -65,6 +66,8 @@ CREATE TABLE windows (
 ) STRICT, WITHOUT ROWID;
 
 -- A line is on every frame of its run from first_frame to last_frame.
+-- Its id is 2^46 unless it is familiar from the runs before, plus its run's id times 2^22, plus a serial number.
+-- So the word index alone tells a match's run, can be searched within one run, and lists new text first.
 CREATE TABLE lines (
     id INTEGER PRIMARY KEY,
     run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -73,7 +76,7 @@ CREATE TABLE lines (
     caption_id INTEGER, -- of the window that shows it
     text TEXT NOT NULL
 ) STRICT;
-CREATE INDEX lines_by_run ON lines (run_id, last_frame);
+CREATE INDEX lines_by_run ON lines (run_id, last_frame, first_frame);
 
 -- Where a line is, from a frame until its next move. Window titles are the lines that have no box.
 CREATE TABLE line_boxes (
@@ -88,15 +91,37 @@ CREATE TABLE line_boxes (
 
 CREATE VIEW spaced_lines AS SELECT id, spaced(text) AS text FROM lines;
 CREATE VIRTUAL TABLE line_words USING fts5 (
-    text, content = spaced_lines, content_rowid = id, columnsize = 0,
-    tokenize = 'unicode61 remove_diacritics 2'
+    text, content = spaced_lines, content_rowid = id, columnsize = 0, tokenize = ascii
 );
 INSERT INTO line_words (line_words, rank) VALUES ('secure-delete', 1);
+
+-- Every word that is on any line, for finding those that a query only resembles.
+CREATE TABLE vocabulary (
+    id INTEGER PRIMARY KEY,
+    word TEXT NOT NULL UNIQUE,
+    lines INTEGER NOT NULL
+) STRICT;
+CREATE VIRTUAL TABLE word_parts USING fts5 (
+    word, content = vocabulary, content_rowid = id, columnsize = 0, detail = none,
+    tokenize = 'trigram case_sensitive 1'
+);
+INSERT INTO word_parts (word_parts, rank) VALUES ('secure-delete', 1);
+
 CREATE TRIGGER index_line AFTER INSERT ON lines BEGIN
     INSERT INTO line_words (rowid, text) VALUES (new.id, spaced(new.text));
+    INSERT INTO vocabulary (word, lines) SELECT value, 1 FROM json_each(distinct_words(new.text)) WHERE true
+        ON CONFLICT DO UPDATE SET lines = lines + 1;
 END;
 CREATE TRIGGER unindex_line AFTER DELETE ON lines BEGIN
     INSERT INTO line_words (line_words, rowid, text) VALUES ('delete', old.id, spaced(old.text));
+    UPDATE vocabulary SET lines = lines - 1 WHERE word IN (SELECT value FROM json_each(distinct_words(old.text)));
+END;
+CREATE TRIGGER index_word AFTER INSERT ON vocabulary BEGIN
+    INSERT INTO word_parts (rowid, word) VALUES (new.id, new.word);
+END;
+CREATE TRIGGER unindex_word AFTER UPDATE ON vocabulary WHEN new.lines = 0 BEGIN
+    INSERT INTO word_parts (word_parts, rowid, word) VALUES ('delete', new.id, new.word);
+    DELETE FROM vocabulary WHERE id = new.id;
 END;
 
 -- What made a vector. Vectors are comparable only within one row of this table.
@@ -107,18 +132,39 @@ CREATE TABLE models (
     UNIQUE (weights, adapter)
 ) STRICT;
 
-CREATE TABLE vectors (
-    frame_id INTEGER PRIMARY KEY REFERENCES frames ON DELETE CASCADE,
+-- A vector's id is a serial number that is never used again, times 2^24, plus its run's id.
+CREATE TABLE frame_vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
     model_id INTEGER NOT NULL REFERENCES models,
+    lines TEXT, -- always NULL, since it is of the whole picture
     levels BLOB NOT NULL -- 1024 int8, for rescoring
 ) STRICT;
-CREATE INDEX vectors_by_model ON vectors (model_id);
-
--- The signs of the same vectors, for the scan. The rowid is the frame's id.
-CREATE VIRTUAL TABLE vector_signs USING vec0 (signs bit[1024], model_id integer);
-CREATE TRIGGER delete_signs AFTER DELETE ON vectors BEGIN
-    DELETE FROM vector_signs WHERE rowid = old.frame_id;
+CREATE INDEX frame_vectors_by_frame ON frame_vectors (frame_id, model_id);
+CREATE VIRTUAL TABLE frame_signs USING vec0 (signs bit[1024], chunk_size = 256);
+CREATE TRIGGER delete_frame_signs AFTER DELETE ON frame_vectors BEGIN
+    DELETE FROM frame_signs WHERE rowid = old.id;
 END;
+
+-- A passage is some of the lines that its frame was the first to show.
+CREATE TABLE passage_vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
+    model_id INTEGER NOT NULL REFERENCES models,
+    lines TEXT, -- a JSON array of their serial numbers
+    levels BLOB NOT NULL -- 384 int8
+) STRICT;
+CREATE INDEX passage_vectors_by_frame ON passage_vectors (frame_id, model_id);
+CREATE VIRTUAL TABLE passage_signs USING vec0 (signs bit[384], chunk_size = 256);
+CREATE TRIGGER delete_passage_signs AFTER DELETE ON passage_vectors BEGIN
+    DELETE FROM passage_signs WHERE rowid = old.id;
+END;
+
+-- The model that a stage's jobs were last brought into line with.
+CREATE TABLE stages (
+    stage TEXT PRIMARY KEY,
+    model_id INTEGER NOT NULL REFERENCES models
+) STRICT, WITHOUT ROWID;
 
 -- Indexing that a frame still needs, in the order in which workers take it.
 CREATE TABLE jobs (

@@ -1,0 +1,49 @@
+"""The small sentence encoder behind the meaning route. It needs no torch."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from recall.embed.source import EncoderFiles
+from recall.errors import ModelError
+from recall.onnx import open_session
+
+MAX_TOKENS = 128
+_MIN_LETTERS_PER_PIECE = 2.7  # English words have about five, and keyboard mashing under two
+_MIN_KNOWN_SHARE = 0.6
+
+
+class SentenceEncoder:
+    def __init__(self, files: EncoderFiles) -> None:
+        self.files = files
+        try:
+            self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
+            self._session = open_session(files.network)
+        except Exception as error:  # neither library has an error class of its own for this
+            raise ModelError(f"The meaning model in {files.tokenizer.parent} is damaged.") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """One text at a time, since in int8 the members of a batch would sway each other's vectors."""
+        ids = np.array([self._tokenizer.encode(text).ids])
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        [states] = self._session.run(
+            None, {one.name: inputs[one.name] for one in self._session.get_inputs()}
+        )[0]
+        return np.asarray(states.mean(axis=0), np.float32)
+
+    def knows_words_of(self, text: str) -> bool:
+        """False for gibberish, codes and scripts that it lacks, which would match any others such."""
+        words = re.findall(r"[^\W_]+", text)
+        return sum(len(word) for word in words if self._knows(word)) >= _MIN_KNOWN_SHARE * max(
+            1, sum(map(len, words))
+        )
+
+    def _knows(self, word: str) -> bool:
+        pieces = self._tokenizer.encode(word, add_special_tokens=False).tokens
+        if not word.isalpha() or {"[UNK]", "<unk>"} & set(pieces):
+            return False
+        return len(pieces) == 1 or len(word) >= _MIN_LETTERS_PER_PIECE * len(pieces)

@@ -1,0 +1,89 @@
+"""Turns ranked spans into hits: each with its snippet, its boxes, and the other times it was seen."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import accumulate
+
+from recall.search.fusion import Candidate
+from recall.search.messages import Hit, Stretch
+from recall.search.spans import Grade, Sighting, Span
+from recall.store import Store
+from recall.store.frames import Frame
+from recall.tokens import placed_tokens
+
+SNIPPET_CHARACTERS, SNIPPET_LINES = 200, 3
+MOST_OTHER_SIGHTINGS = 50
+
+_SAME_SCREEN_SHARE = 0.6  # of the lines of two pictures that name no window
+_CONTEXT_CHARACTERS = 40
+
+
+def to_hits(
+    store: Store, candidates: Sequence[Candidate], words: Collection[str], limit: int, grouped: bool
+) -> list[Hit]:
+    @cache
+    def texts_on(frame: Frame) -> set[str]:
+        return {line.text for line in store.words.on_frame(frame)}
+
+    def is_same_thing(one: Sighting, other: Sighting) -> bool:
+        same_line = bool(one.lines and other.lines) and one.lines[0].text == other.lines[0].text
+        if not one.caption or not other.caption:
+            if not same_line or one.caption != other.caption:
+                return False
+            ours, theirs = texts_on(one.frame), texts_on(other.frame)
+            return len(ours & theirs) >= _SAME_SCREEN_SHARE * len(ours | theirs)
+        if same_line and not other.lines[0].is_fresh:
+            return one.caption.app == other.caption.app
+        is_same_visit = other.grade == Grade.GUESS and one.frame.run_id == other.frame.run_id
+        return one.caption == other.caption and (same_line or is_same_visit)
+
+    groups: list[list[Candidate]] = []
+    for candidate in candidates:
+        for group in groups if grouped else ():
+            if is_same_thing(group[0].span.best, candidate.span.best):
+                group.append(candidate)
+                break
+        else:
+            if len(groups) < limit:
+                groups.append([candidate])
+    return [_hit(store, first, others[:MOST_OTHER_SIGHTINGS], words) for first, *others in groups]
+
+
+def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Collection[str]) -> Hit:
+    best = candidate.span.best
+    app, title = best.caption or (None, None)
+    snippet = _snippet(best, words, SNIPPET_LINES if "words" in candidate.routes else len(best.lines))
+    return Hit(
+        **vars(_stretch(candidate.span)),
+        app=app,
+        title=title,
+        monitor=best.frame.monitor,
+        snippet=snippet,
+        source=best.frame.source,
+        routes=list(dict.fromkeys("looks" if route == "like" else route for route in candidate.routes)),
+        highlights=_matches(snippet, words),
+        boxes=list(store.words.boxes([line.id for line in best.lines], best.frame.id).values()),
+        also=sorted((_stretch(other.span) for other in others), key=lambda one: one.start, reverse=True),
+    )
+
+
+def _stretch(span: Span) -> Stretch:
+    return Stretch(span.best.frame.id, span.sightings[0].frame.start, span.sightings[-1].frame.end)
+
+
+def _snippet(sighting: Sighting, words: Collection[str], most_lines: int) -> str:
+    texts = list(dict.fromkeys(_from_near_match(line.text, words) for line in sighting.lines))[:most_lines]
+    starts = accumulate(map(len, texts), initial=0)
+    return " … ".join(text for text, start in zip(texts, starts, strict=False) if start < SNIPPET_CHARACTERS)
+
+
+def _from_near_match(text: str, words: Collection[str]) -> str:
+    if len(text) <= SNIPPET_CHARACTERS // 2:
+        return text
+    first_match = next((start for start, _ in _matches(text, words)), 0)
+    start = text.rfind(" ", 0, max(0, first_match - _CONTEXT_CHARACTERS)) + 1
+    return "…" * bool(start) + text[start : max(start, first_match) + SNIPPET_CHARACTERS]
+
+
+def _matches(text: str, words: Collection[str]) -> list[tuple[int, int]]:
+    return list(dict.fromkeys((start, end) for token, start, end in placed_tokens(text) if token in words))

@@ -1,0 +1,36 @@
+"""The part of the history that a query's filters and excluded words leave."""
+
+from functools import cache
+
+import numpy as np
+
+from recall.search.query import Query
+from recall.store import Store
+from recall.store.frames import Frame
+from recall.store.lexicon import any_of
+from recall.store.words import StoredLine, ids_of_runs
+
+
+class Scope:
+    def __init__(self, store: Store, query: Query) -> None:
+        self._store = store
+        self._excluded = any_of(term.tokens for term in query.excluded)
+        self._excluded_lines = cache(self._find_excluded_lines)
+        self.within = query.within
+        self.runs = store.frames.runs(query.within)  # newest first
+        self.has_run = np.zeros(self.runs.max(initial=0) + 2, bool)  # by id; the last stands for all higher
+        self.has_run[self.runs] = True
+
+    def frames(self, run_id: int, first: int = 0, last: int = 2**62) -> list[Frame]:
+        """In order. Which window a match is in is for its route to check."""
+        frames = self._store.frames.between(run_id, first, last, self.within)
+        for line in self._excluded_lines(run_id) if self._excluded and frames else ():
+            frames = [frame for frame in frames if not line.first_frame <= frame.id <= line.last_frame]
+        return frames
+
+    def _find_excluded_lines(self, run_id: int) -> list[StoredLine]:
+        found = [
+            self._store.lexicon.find(self._excluded, ids_of_runs(run_id, run_id, fresh))
+            for fresh in (True, False)
+        ]
+        return self._store.words.get_many(np.concatenate(found).tolist())

@@ -1,0 +1,72 @@
+"""The word index: which words there are, and which lines hold them."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+from recall.store.reading import integers
+from recall.tokens import tokens
+
+Phrase = Sequence[str]  # tokens in a row
+Counts = dict[str, int]  # of the lines that hold each word
+
+_MOST_WORDS_LOOKED_AT = 1000
+_LINES_PER_FRAME = 20
+
+
+def spaced(text: str) -> str:
+    return " ".join(tokens(text))
+
+
+def distinct_words(text: str) -> str:
+    return json.dumps(sorted(set(tokens(text))))
+
+
+def any_of(phrases: Iterable[Phrase]) -> str:
+    """An expression for `Lexicon.find`. Tokens hold no quotes, so nothing in them is syntax."""
+    return " OR ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
+
+
+def all_of(expressions: Iterable[str]) -> str:
+    return " AND ".join(f"({expression})" for expression in expressions)
+
+
+class Lexicon:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+
+    def find(self, expression: str, ids: tuple[int, int], limit: int = -1) -> NDArray[np.int64]:
+        """The matching lines with ids in that range, highest first."""
+        query = """SELECT rowid AS id FROM line_words WHERE line_words MATCH ? AND rowid BETWEEN ? AND ?
+            ORDER BY rowid DESC LIMIT ?"""
+        return integers(self._db, query, (expression, *ids, limit))
+
+    def rough_line_count(self) -> int:
+        return _LINES_PER_FRAME * int(self._db.execute("SELECT coalesce(max(id), 1) FROM frames").get)
+
+    def among(self, words: Collection[str]) -> Counts:
+        return self._select(
+            "vocabulary WHERE word IN (SELECT value FROM json_each(?))", json.dumps(list(words))
+        )
+
+    def starting(self, start: str, lengths: range) -> Counts:
+        return self._select(
+            "vocabulary WHERE word >= ?1 AND word < ?1 || char(0x10FFFF) AND length(word) BETWEEN ?2 AND ?3",
+            start,
+            lengths.start,
+            lengths.stop - 1,
+        )
+
+    def holding(self, part: str) -> Counts:
+        """For three characters or more."""
+        return self._select(
+            "vocabulary WHERE id IN (SELECT rowid FROM word_parts WHERE word GLOB ? LIMIT 300)", f"*{part}*"
+        )
+
+    def _select(self, source: str, *parameters: int | str) -> Counts:
+        return dict(
+            self._db.execute(f"SELECT word, lines FROM {source} LIMIT {_MOST_WORDS_LOOKED_AT}", parameters)
+        )

@@ -1,0 +1,32 @@
+"""Cuts text into the words that are indexed and searched for. Changing this changes the store's format."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+# Scripts that are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han. Each character is a word.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+    "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_ACCENTS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f"  # Latin and Greek accents; Hebrew and Arabic vowels
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to Python
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_ACCENTS}{_INDIC}])+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_ACCENT = re.compile(f"[{_ACCENTS}]")
+_STROKED = str.maketrans("øłđħı", "oldhi")
+
+
+def tokens(text: str) -> list[str]:
+    """Without case or accents. Punctuation only parts them."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold()))
+    return _WORD.findall(unicodedata.normalize("NFC", bare).translate(_STROKED))
+
+
+def placed_tokens(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each with its start and end in the text."""
+    for word in _WORD.finditer(text):
+        for token in tokens(word[0]):
+            yield token, *word.span()

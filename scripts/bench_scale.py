@@ -1,0 +1,161 @@
+"""Times search, through the daemon and without it, on a made-up history of so many frames.
+
+The store is kept in HOME, and used again if it is there. Each search takes all three routes. The visual
+model's own time is left out: its vectors are drawn near stored ones, as are those for the check of recall.
+"""
+
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import click
+import numpy as np
+import psutil
+from made_up_history import FRAMES_PER_PAGE, documentation, fill, page_vectors
+
+from recall.daemon.client import RunningDaemon
+from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
+from recall.filters import Filter
+from recall.home import Home
+from recall.search.messages import LooksVector, Request
+from recall.search.nearest import SignIndex
+from recall.settings import change_setting
+from recall.store import Store
+from recall.store.jobs import Stage
+from recall.store.vectors import Maker, Vector, Vectors, signs_of
+from recall.tokens import tokens
+
+LOOKS = Maker("made up")
+QUERIES_OF_A_KIND = 30
+COMMON = ["the", "a", "file", "function", "python", "is", "object", "value", "help", "class"]
+TIMES = ["yesterday", "last week", "two weeks ago", "last month", "last tuesday afternoon", "app:notes"]
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - start)
+
+
+def draw_queries(rng: random.Random) -> dict[str, list[str]]:
+    lines = [words for line in rng.sample(documentation(), 5000) if len(words := tokens(line)) >= 8]
+
+    def longest() -> str:
+        return max(rng.choice(lines), key=len)
+
+    kinds: dict[str, Callable[[], str]] = {
+        "one word": longest,
+        "a common word": lambda: rng.choice(COMMON),
+        "two common words": lambda: " ".join(rng.sample(COMMON, 2)),
+        "a phrase": lambda: " ".join(rng.choice(lines)[2:5]),
+        "a slip": lambda: (word := longest())[:3] + word[4:],
+        "unrelated words": lambda: " ".join(longest() for _ in range(4)),
+        "a word and a filter": lambda: f"{rng.choice([longest(), rng.choice(COMMON)])} {rng.choice(TIMES)}",
+        "a time alone": lambda: rng.choice(TIMES),
+    }
+    return {kind: [draw() for _ in range(QUERIES_OF_A_KIND)] for kind, draw in kinds.items()}
+
+
+def draw_vectors(width: int, pages: int, count: int) -> Vector:
+    """With a cosine of about 0.55 to a stored one, as a text has to what it describes."""
+    rng = np.random.default_rng(1)
+    stored = np.array([page_vectors(width, int(page))[0] for page in rng.integers(pages, size=count)])
+    return np.asarray(stored + 1.5 * rng.standard_normal(stored.shape) / width**0.5, np.float32)
+
+
+def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages: int) -> str:
+    queries, index, everywhere = draw_vectors(table.width, pages, 40), SignIndex(), np.ones(1, bool)
+    cosines = np.concatenate([page_vectors(table.width, page) @ queries.T for page in range(pages)])
+
+    def plain_scan(query: Vector) -> None:
+        scan = f"SELECT rowid FROM {name}_signs WHERE signs MATCH vec_bit(?) AND k = 10"
+        store.db.execute(scan, (signs_of(query).tobytes(),)).fetchall()
+
+    index.follow(table)
+    found, ours, plain = 0, [], []
+    for query, exact in zip(queries, cosines.T, strict=True):
+        start = time.perf_counter()
+        nearest = {one.frame_id for _, one in islice(index.nearest(table, maker, query, everywhere), 10)}
+        ours.append(1000 * (time.perf_counter() - start))
+        plain.append(milliseconds(partial(plain_scan, query)))
+        found += len(nearest & set(1 + np.argpartition(-exact, 10)[:10]))
+    median, plain_median = statistics.median(ours), statistics.median(plain)
+    recall = found / len(queries) / 10
+    return f"{recall:.3f}; {median:.0f} ms against {plain_median:.0f} ({plain_median / median:.0f}x)"
+
+
+def run(*arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "recall", *arguments], check=True, capture_output=True)
+
+
+def median_ms(*arguments: str) -> str:
+    return f"{statistics.median(milliseconds(partial(run, *arguments)) for _ in range(5)):,.0f}"
+
+
+@click.command(help=__doc__)
+@click.argument("root", metavar="HOME", type=Path)
+@click.argument("frames", type=int)
+@click.option("--vectors/--no-vectors", default=True, help="Whether to check the vector search by itself.")
+def main(root: Path, frames: int, vectors: bool) -> None:
+    os.environ |= {"RECALL_HOME": str(root), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+    os.environ.pop("DISPLAY", None)
+    home, pages, rows = Home.find(), frames // FRAMES_PER_PAGE, {}
+    change_setting(home.settings_file, "visual.model", "off")
+    encoder = Maker(fetch_encoder(DEFAULT_ENCODER).fingerprint)
+    with Store.open(home) as store:
+        if not store.frames.last_id():
+            fill(store, frames, LOOKS, encoder)
+            store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(encoder))
+    with Store.open(home) as store:
+        rows["Store, GB"] = f"{store.size_in_bytes() / 1e9:.1f}"
+        for name, table, maker in [
+            ("frame", store.vectors, LOOKS),
+            ("passage", store.passages, encoder),
+        ] * vectors:
+            rows[f"Nearest {name}s: recall@10; time against sqlite-vec"] = vector_figures(
+                store, table, name, maker, pages
+            )
+
+    rows["`recall search` with no daemon, ms"] = median_ms("search", "event loop")
+    daemon = RunningDaemon.start(home)
+    try:
+        time.sleep(5)
+        rows["The first `recall search` after idle, ms"] = (
+            f"{milliseconds(partial(run, 'search', 'event loop')):,.0f}"
+        )
+        looks = iter(draw_vectors(1024, pages, 1000))
+
+        def search(text: str) -> None:
+            vector = LooksVector(LOOKS, next(looks).tolist())
+            daemon.search(Request(text, Filter(), 10, datetime.now().astimezone(), vector))
+
+        rows["The first search by looks, ms"] = f"{milliseconds(partial(search, 'event loop')):,.0f}"
+        times = defaultdict(list)
+        for kind, queries in draw_queries(random.Random(1)).items():
+            times[kind] = [milliseconds(partial(search, query)) for query in queries]
+        times["**all**"] = [one for some in times.values() for one in some]
+        rows |= {
+            f"Median and p95 ms: {kind}": "{:.0f}, {:.0f}".format(*np.percentile(times[kind], [50, 95]))
+            for kind in times
+        }
+        worker = max(child.memory_info().rss for child in psutil.Process(daemon.pid).children())
+        rows["The search worker, MB"] = f"{worker / 1e6:.0f}"
+        for command in (["search", "event loop"], ["status"], ["--help"]):
+            rows[f"`recall {command[0]}`, ms"] = median_ms(*command)
+    finally:
+        daemon.stop()
+    for name, value in rows.items():
+        print(f"| {name} | {value} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+import pytest
+
+from recall import Recall
+from recall.embed.source import DEFAULT_ENCODER
+from recall.indexing.passages import passages
+from recall.scene import Box, Caption
+from recall.settings import change_setting
+from recall.store.words import StoredLine
+from tests.support import add_read_frames, at
+
+SCREENS = [
+    ["Your flight to Lisbon departs at 09:40 from gate 12", "Boarding closes twenty minutes before"],
+    ["Whisk the eggs with sugar and fold in the flour", "Bake for thirty minutes until golden"],
+    ["Traceback (most recent call last)", "ZeroDivisionError: division by zero"],
+    ["x7Fq zzkw9 qwvx", "kjhg 0x3fa9 xkcd"],
+]
+
+
+@pytest.fixture
+def history(encoder_folder, home, store):
+    change_setting(home.settings_file, "visual.model", "off")
+    change_setting(home.settings_file, "meaning.model", str(encoder_folder))
+    for number, screen in enumerate(SCREENS):
+        add_read_frames(store, [screen] * 3, 100 * number, caption=Caption("App", f"window {number}"))
+    assert Recall().status().pending.text == 12
+    Recall().index()
+    return Recall()
+
+
+@pytest.mark.parametrize(
+    ("query", "screen"), [("plane trip to Portugal", 0), ("cake recipe", 1), ("python exception", 2)]
+)
+def test_the_gist_finds_the_screen_for_as_long_as_it_was_shown(history, query, screen):
+    hit = history.search(query)[0]
+    assert (hit.start, hit.end, hit.routes) == (at(100 * screen), at(100 * screen + 6), ["meaning"])
+    assert (hit.snippet, len(hit.boxes)) == (" … ".join(SCREENS[screen]), 2)
+
+
+@pytest.mark.parametrize(
+    "query", ["qzxv wkjq", "0x7bc1", "giraffe", "медведь", '"cake recipe"', "cake recipe -flour"]
+)
+def test_with_nothing_good_to_offer_it_adds_nothing(history, query):
+    assert history.search(query) == []
+
+
+def test_a_passage_outlives_its_first_frame_but_not_its_last(history, store):
+    store.eraser.delete_frames([4])
+    history.index()
+    assert [hit.id for hit in history.search("cake recipe")] == [5]
+    store.eraser.delete_frames([5, 6])
+    assert history.search("cake recipe") == []
+
+
+def test_without_its_model_words_go_on_and_the_user_is_told(home, store, tmp_path):
+    change_setting(home.settings_file, "visual.model", "off")
+    change_setting(home.settings_file, "meaning.model", "nobody/" + DEFAULT_ENCODER.partition("/")[2])
+    add_read_frames(store, SCREENS)
+    history = Recall(notify=(notices := []).append)
+    assert [hit.routes for hit in history.search("lisbon")] == [["words"]]
+    assert notices[0].startswith("Not searched by meaning")
+    status = history.status()
+    assert (status.pending.text, any("meaning model" in note for note in status.notes)) == (0, True)
+
+
+def test_passages_follow_columns_and_keep_to_one_window():
+    places = [(0, 0, "a"), (500, 0, "a"), (0, 22, "a"), (500, 22, "a"), (0, 44, "b")]
+    lines = [StoredLine(n, 1, 1, "word " * 25, Caption(app, "")) for n, (_, _, app) in enumerate(places)]
+    boxes = {n: Box(left, top, 400, 20) for n, (left, top, _) in enumerate(places)}
+    found = [line.id for passage in passages(lines, boxes) for line in passage]
+    assert found == [0, 2, 1, 3, 4]
+    assert all(len({line.caption for line in passage}) == 1 for passage in passages(lines, boxes))
