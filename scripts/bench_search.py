@@ -1,7 +1,7 @@
 """Measures how well search ranks, beside the usual ways on the same OCR text.
 
-QUERIES has a JSON object a line: `query`, `kind`, and the names of the `frames` that answer it. Without it,
-queries are drawn from the words that the browser really showed in recorded workloads.
+QUERIES has a JSON object a line: `query`, `kind`, and the names of the `frames` that answer it, if any.
+Without it, queries are drawn from the words that the browser really showed in recorded workloads.
 """
 
 import json
@@ -136,6 +136,8 @@ def main(folder: Path, queries: Iterator[str] | None, root: Path, model: str, mi
         for case in cases:
             found = [names[one] for one in search(case.query)]
             rank = next((place for place, one in enumerate(found, start=1) if one in case.frames), np.inf)
+            if not case.frames:  # the right answer is none
+                rank = np.inf if found else 1
             ranks[case.kind].append(rank)
             if misses and name == "fusion" and rank > 1:
                 print(

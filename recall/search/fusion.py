@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from recall.search.spans import Grade, Span
 
 # The weight of looks is not tuned on the real model. A picture is just what its asker wants.
-WEIGHTS = {"words": 0.6, "meaning": 1.0, "looks": 0.6, "like": 2.0}
+WEIGHTS = {"words": 0.3, "meaning": 1.0, "looks": 0.5, "like": 2.0}
 _RANK_OFFSET = 2
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -21,14 +23,32 @@ from recall.search.nearest import SignIndex
 from recall.search.query import Query, literal, parse
 from recall.search.scope import Scope
 from recall.search.spans import Grade, Span
-from recall.search.terms import expand
+from recall.search.terms import Wanted, expand
 from recall.search.words import WordSearch
-from recall.settings import Settings, VisualSettings, load_settings
+from recall.settings import VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
 
 _MOST_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One way to read the query, with what it finds by words."""
+
+    query: Query
+    scope: Scope
+    terms: list[Wanted]
+    spans: list[Span]
+
+    @classmethod
+    def of(cls, query: Query, store: Store, limit: int, notify: Callable[[str], None]) -> Self:
+        scope, terms = Scope(store, query), expand(query, store.lexicon)
+        spans = (
+            WordSearch(store, scope, query, terms).spans(limit, notify) if terms and len(scope.runs) else []
+        )
+        return cls(query, scope, terms, spans)
 
 
 class Searcher:
@@ -38,55 +58,60 @@ class Searcher:
         self._encoder: tuple[str, SentenceEncoder] | None = None
 
     def search(self, store: Store, request: Request) -> Answer:
-        settings, answer = load_settings(self._settings_file), Answer()
+        answer, limit = Answer(), request.limit
         with store.snapshot():
-            query = parse(request.text, request.within, request.now)
-            scope, spans, words = _by_words(store, query, request.limit, answer.notices.append)
-            if query.text and query.reading and not (spans and spans[0].best.grade == Grade.EVERY_WORD):
-                plain = literal(request.text, request.within)
-                plain_scope, plain_spans, plain_words = _by_words(store, plain, request.limit, lambda _: None)
-                if shown := [span for span in plain_spans if _shows(span, request.text)]:
-                    query, scope, spans, words = plain, plain_scope, shown, plain_words
+            reading = _read(store, request, answer.notices.append)
+            query, scope = reading.query, reading.scope
             answer.reading = query.reading
+            if not query.text and request.like is None:
+                answer.hits = to_hits(
+                    store, list(map(Candidate, list_period(scope, limit))), (), limit, grouped=False
+                )
+                return answer
 
-            rankings = [Ranking("words", spans)]
-            if query.text and not query.is_exact and len(scope.runs):
-                rankings += self._by_vectors_of_text(store, settings, scope, query, request, answer)
-            if request.like is not None:
-                rankings.append(Ranking("like", self._like(store, scope, request.like, request.limit)))
-                _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
-            is_listing = not query.text and request.like is None
-            candidates = (
-                list(map(Candidate, list_period(scope, request.limit))) if is_listing else fuse(rankings)
-            )
-            answer.hits = to_hits(store, candidates, words, request.limit, grouped=not is_listing)
+            rankings = [Ranking("words", reading.spans)]
             if query.text:
                 _count_waiting(store, Stage.TEXT, "Frames whose text has yet to be read", answer)
+            if query.terms and not query.is_exact and len(scope.runs):
+                rankings += self._by_vectors_of_text(store, reading, request, answer)
+            if request.like is not None:
+                rankings.append(Ranking("like", self._like(store, scope, request.like, limit)))
+                _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
+            words = {word for term in reading.terms for word in term.words}
+            answer.hits = to_hits(store, fuse(rankings), words, limit, grouped=True)
         return answer
 
     def _by_vectors_of_text(
-        self, store: Store, settings: Settings, scope: Scope, query: Query, request: Request, answer: Answer
+        self, store: Store, reading: _Reading, request: Request, answer: Answer
     ) -> list[Ranking]:
-        rankings, is_language = [], bool(query.terms)
+        settings, text = load_settings(self._settings_file), reading.query.text
+        rankings, is_gibberish = [], False
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
                 encoder = self._load_encoder(settings.meaning.model)
-                if is_language := is_language and encoder.knows_words_of(query.text):
-                    vector = encoder.embed(query.text)
-                    nearest = self._passage_signs.nearest(
-                        store.passages, Maker(encoder.files.fingerprint), vector, scope.has_run
+                if encoder.knows_words_of(text):
+                    rankings.append(
+                        Ranking("meaning", self._by_meaning(store, encoder, reading, request.limit))
                     )
-                    rankings.append(Ranking("meaning", search_meaning(store, scope, nearest, request.limit)))
                     _count_waiting(store, Stage.MEANING, "Frames whose meaning has yet to be indexed", answer)
+                else:  # the visual model knows many languages that this one does not
+                    is_gibberish = text.isascii()
         if request.text_vector:
-            spans = self._by_looks(store, scope, request.text_vector, request.limit)
-            convincing = sum(is_language and span.best.score >= MIN_TEXT_COSINE for span in spans)
+            spans = self._by_looks(store, reading.scope, request.text_vector, request.limit)
+            convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
             rankings.append(Ranking("looks", spans, only_supports=convincing))
         elif settings.visual.enabled:
             with _noting_failure("looks", answer):
                 require_looks(store, settings.visual)
-                answer.looks_text = query.text
+                answer.looks_text = text
         return rankings
+
+    def _by_meaning(
+        self, store: Store, encoder: SentenceEncoder, reading: _Reading, limit: int
+    ) -> list[Span]:
+        maker, vector = Maker(encoder.files.fingerprint), encoder.embed(reading.query.text)
+        nearest = self._passage_signs.nearest(store.passages, maker, vector, reading.scope.has_run)
+        return search_meaning(store, reading.scope, nearest, reading.terms, limit)
 
     def _like(self, store: Store, scope: Scope, like: LooksVector | int, limit: int) -> list[Span]:
         if isinstance(like, LooksVector):
@@ -132,16 +157,21 @@ def _maker(files: ModelFiles, _stamp: object) -> Maker:
     return maker_of(files)
 
 
-def _by_words(
-    store: Store, query: Query, limit: int, notify: Callable[[str], None]
-) -> tuple[Scope, list[Span], set[str]]:
-    scope, wanted = Scope(store, query), expand(query, store.lexicon)
-    spans = WordSearch(store, scope, query, wanted).spans(limit, notify) if wanted and len(scope.runs) else []
-    return scope, spans, {word for term in wanted for word in term.words}
-
-
-def _shows(span: Span, text: str) -> bool:
-    return any(text.casefold() in line.text.casefold() for line in span.best.lines)
+def _read(store: Store, request: Request, notify: Callable[[str], None]) -> _Reading:
+    """If the usual reading finds nothing, and a line shows the query just as typed, that was meant."""
+    usual = _Reading.of(parse(request.text, request.within, request.now), store, request.limit, notify)
+    if (
+        not usual.query.reading
+        or not usual.terms
+        or (usual.spans and usual.spans[0].best.grade == Grade.EVERY_WORD)
+    ):
+        return usual
+    plain, typed = (
+        _Reading.of(literal(request.text, request.within), store, request.limit, lambda _: None),
+        request.text.casefold(),
+    )
+    shown = [span for span in plain.spans if any(typed in line.text.casefold() for line in span.best.lines)]
+    return replace(plain, spans=shown) if shown else usual
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

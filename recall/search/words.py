@@ -195,7 +195,9 @@ def _meeting_other_terms(lines: list[StoredLine], qualities: dict[int, dict[int,
 
 def _with_repeated_labels_last(spans: list[Span]) -> list[Span]:
     """Catches the menus that are too new to be familiar."""
-    repeats = Counter(text for span in spans for text in {line.text for line in span.best.lines} if is_label(text))
+    repeats = Counter(
+        text for span in spans for text in {line.text for line in span.best.lines} if is_label(text)
+    )
     marked = [
         Span([replace(one, score=one.score - LABEL_PENALTY) for one in span.sightings])
         if repeats[span.best.lines[0].text] >= _LABEL_REPEATS

@@ -138,7 +138,10 @@ class Words:
                 titles[text, app].add(title)
             repeated = (line for line in runs if len(runs[line]) >= _FAMILIAR_RUNS)
             # A sentence that comes back under the same title is only a page being read again.
-            self._familiar = run_id, {one for one in repeated if is_label(one[0]) or len(titles[one]) >= _FAMILIAR_RUNS}
+            self._familiar = (
+                run_id,
+                {one for one in repeated if is_label(one[0]) or len(titles[one]) >= _FAMILIAR_RUNS},
+            )
         return self._familiar[1]
 
     def _select(self, condition: str, *parameters: int | str) -> list[StoredLine]:
