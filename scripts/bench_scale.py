@@ -73,7 +73,7 @@ def draw_vectors(width: int, pages: int, count: int) -> Vector:
 
 
 def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages: int) -> str:
-    queries, index, everywhere = draw_vectors(table.width, pages, 40), SignIndex(), np.ones(1, bool)
+    queries, index = draw_vectors(table.width, pages, 40), SignIndex()
     cosines = np.concatenate([page_vectors(table.width, page) @ queries.T for page in range(pages)])
 
     def plain_scan(query: Vector) -> None:
@@ -84,7 +84,7 @@ def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages:
     found, ours, plain = 0, [], []
     for query, exact in zip(queries, cosines.T, strict=True):
         start = time.perf_counter()
-        nearest = {one.frame_id for _, one in islice(index.nearest(table, maker, query, everywhere), 10)}
+        nearest = {one.frame_id for _, one in islice(index.nearest(table, maker, query, None), 10)}
         ours.append(1000 * (time.perf_counter() - start))
         plain.append(milliseconds(partial(plain_scan, query)))
         found += len(nearest & set(1 + np.argpartition(-exact, 10)[:10]))

@@ -11,7 +11,7 @@ from recall.store.vectors import StoredVector, Vector
 SAME_SCREEN_COSINE = 0.97
 # Between the scores that the model's card gives for an unrelated text, 0.11, and a loosely related one, 0.39.
 MIN_TEXT_COSINE = 0.25
-VECTORS_PER_HIT = 4
+VECTORS_PER_HIT = 3
 
 
 def search_looks(

@@ -3,7 +3,9 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
+from recall.filters import Filter
 from recall.search.query import Query
 from recall.store import Store
 from recall.store.frames import Frame
@@ -18,8 +20,10 @@ class Scope:
         self._excluded_lines = cache(self._find_excluded_lines)
         self.within = query.within
         self.runs = store.frames.runs(query.within)  # newest first
-        self.has_run = np.zeros(self.runs.max(initial=0) + 2, bool)  # by id; the last stands for all higher
-        self.has_run[self.runs] = True
+        self.has_run: NDArray[np.bool_] | None = None  # by id, the last standing for all higher; None for all
+        if query.within != Filter():
+            self.has_run = np.zeros(self.runs.max(initial=0) + 2, bool)
+            self.has_run[self.runs] = True
 
     def frames(self, run_id: int, first: int = 0, last: int = 2**62) -> list[Frame]:
         """In order. Which window a match is in is for its route to check."""

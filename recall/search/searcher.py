@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,12 +17,12 @@ from recall.search.hits import to_hits
 from recall.search.listing import list_period
 from recall.search.looks import MIN_TEXT_COSINE, search_looks
 from recall.search.meaning import search_meaning
-from recall.search.messages import Answer, LooksVector, Request
-from recall.search.nearest import SignIndex
+from recall.search.messages import Answer, Hit, LooksVector, Request
+from recall.search.nearest import Nearest, SignIndex
 from recall.search.query import Query, literal, parse
 from recall.search.scope import Scope
 from recall.search.spans import Grade, Span
-from recall.search.terms import Wanted, expand
+from recall.search.terms import expand
 from recall.search.words import WordSearch
 from recall.settings import VisualSettings, load_settings
 from recall.store import Store
@@ -33,22 +32,21 @@ from recall.store.vectors import Maker
 _MOST_COUNTED = 10_000
 
 
-@dataclass(frozen=True)
 class _Reading:
-    """One way to read the query, with what it finds by words."""
+    """One way to read the query."""
 
-    query: Query
-    scope: Scope
-    terms: list[Wanted]
-    spans: list[Span]
+    def __init__(self, store: Store, query: Query) -> None:
+        self._store = store
+        self.query, self.scope, self.terms = query, Scope(store, query), expand(query, store.lexicon)
 
-    @classmethod
-    def of(cls, query: Query, store: Store, limit: int, notify: Callable[[str], None]) -> Self:
-        scope, terms = Scope(store, query), expand(query, store.lexicon)
-        spans = (
-            WordSearch(store, scope, query, terms).spans(limit, notify) if terms and len(scope.runs) else []
-        )
-        return cls(query, scope, terms, spans)
+    def by_words(self, limit: int, notify: Callable[[str], None] = lambda _: None) -> list[Span]:
+        if not self.terms or not len(self.scope.runs):
+            return []
+        return WordSearch(self._store, self.scope, self.query, self.terms).spans(limit, notify)
+
+    def hits(self, rankings: list[Ranking], limit: int) -> list[Hit]:
+        words = {word for term in self.terms for word in term.words}
+        return to_hits(self._store, fuse(rankings), words, limit, grouped=True)
 
 
 class Searcher:
@@ -58,78 +56,77 @@ class Searcher:
         self._encoder: tuple[str, SentenceEncoder] | None = None
 
     def search(self, store: Store, request: Request) -> Answer:
-        answer, limit = Answer(), request.limit
         with store.snapshot():
-            reading = _read(store, request, answer.notices.append)
-            query, scope = reading.query, reading.scope
-            answer.reading = query.reading
+            reading, limit = _Reading(store, parse(request.text, request.within, request.now)), request.limit
+            query, answer = reading.query, Answer(reading=reading.query.reading)
             if not query.text and request.like is None:
-                answer.hits = to_hits(
-                    store, list(map(Candidate, list_period(scope, limit))), (), limit, grouped=False
-                )
-                return answer
-
-            rankings = [Ranking("words", reading.spans)]
+                listed = list(map(Candidate, list_period(reading.scope, limit)))
+                return replace(answer, hits=to_hits(store, listed, (), limit, grouped=False))
             if query.text:
                 _count_waiting(store, Stage.TEXT, "Frames whose text has yet to be read", answer)
-            if query.terms and not query.is_exact and len(scope.runs):
-                rankings += self._by_vectors_of_text(store, reading, request, answer)
-            if request.like is not None:
-                rankings.append(Ranking("like", self._like(store, scope, request.like, limit)))
-                _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
-            words = {word for term in reading.terms for word in term.words}
-            answer.hits = to_hits(store, fuse(rankings), words, limit, grouped=True)
-        return answer
 
-    def _by_vectors_of_text(
+            is_vague = query.terms and not query.is_exact and len(reading.scope.runs)
+            started = self._start_vector_routes(store, reading, request, answer) if is_vague else []
+            spans = reading.by_words(limit, answer.notices.append)
+            found_all = spans and spans[0].best.grade == Grade.EVERY_WORD
+            if query.reading and query.terms and not found_all and (plain := _as_plain_text(store, request)):
+                return plain
+            rankings = [Ranking("words", spans), *(finish() for finish in started)]
+            if request.like is not None:
+                rankings.append(Ranking("like", self._like(store, reading.scope, request.like, limit)))
+                _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
+            return replace(answer, hits=reading.hits(rankings, limit))
+
+    def _start_vector_routes(
         self, store: Store, reading: _Reading, request: Request, answer: Answer
-    ) -> list[Ranking]:
-        settings, text = load_settings(self._settings_file), reading.query.text
-        rankings, is_gibberish = [], False
+    ) -> list[Callable[[], Ranking]]:
+        """Their scans run while the words are searched for."""
+        settings, text, scope = load_settings(self._settings_file), reading.query.text, reading.scope
+        started: list[Callable[[], Ranking]] = []
+        is_gibberish = False
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
                 encoder = self._load_encoder(settings.meaning.model)
                 if encoder.knows_words_of(text):
-                    rankings.append(
-                        Ranking("meaning", self._by_meaning(store, encoder, reading, request.limit))
+                    maker = Maker(encoder.files.fingerprint)
+                    passages = self._passage_signs.nearest(
+                        store.passages, maker, encoder.embed(text), scope.has_run
+                    )
+                    started.append(
+                        lambda: Ranking(
+                            "meaning", search_meaning(store, scope, passages, reading.terms, request.limit)
+                        )
                     )
                     _count_waiting(store, Stage.MEANING, "Frames whose meaning has yet to be indexed", answer)
                 else:  # the visual model knows many languages that this one does not
                     is_gibberish = text.isascii()
         if request.text_vector:
-            spans = self._by_looks(store, reading.scope, request.text_vector, request.limit)
-            convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
-            rankings.append(Ranking("looks", spans, only_supports=convincing))
+            frames = self._nearest_frames(store, scope, request.text_vector)
+
+            def by_looks() -> Ranking:
+                spans = search_looks(store, scope, frames, request.limit)
+                convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
+                return Ranking("looks", spans, only_supports=convincing)
+
+            started.append(by_looks)
         elif settings.visual.enabled:
             with _noting_failure("looks", answer):
                 require_looks(store, settings.visual)
                 answer.looks_text = text
-        return rankings
-
-    def _by_meaning(
-        self, store: Store, encoder: SentenceEncoder, reading: _Reading, limit: int
-    ) -> list[Span]:
-        maker, vector = Maker(encoder.files.fingerprint), encoder.embed(reading.query.text)
-        nearest = self._passage_signs.nearest(store.passages, maker, vector, reading.scope.has_run)
-        return search_meaning(store, reading.scope, nearest, reading.terms, limit)
+        return started
 
     def _like(self, store: Store, scope: Scope, like: LooksVector | int, limit: int) -> list[Span]:
         if isinstance(like, LooksVector):
-            return self._by_looks(store, scope, like, limit)
+            return search_looks(store, scope, self._nearest_frames(store, scope, like), limit)
         frame = store.frames.get(like)
         if not (own := store.vectors.of_frame(frame.stand_in or frame.id)):
             raise RecallError(f"Frame {like} has not been embedded yet; `recall index` does it now.")
-        spans = self._by_looks(store, scope, LooksVector(own[0], own[1].tolist()), limit + 1)
+        spans = self._like(store, scope, LooksVector(own[0], own[1].tolist()), limit + 1)
         return [span for span in spans if all(sighting.frame.id != like for sighting in span.sightings)]
 
-    def _by_looks(self, store: Store, scope: Scope, query: LooksVector, limit: int) -> list[Span]:
+    def _nearest_frames(self, store: Store, scope: Scope, query: LooksVector) -> Nearest:
         vector = np.array(query.values, np.float32)
-        return search_looks(
-            store,
-            scope,
-            self._frame_signs.nearest(store.vectors, Maker(*query.maker), vector, scope.has_run),
-            limit,
-        )
+        return self._frame_signs.nearest(store.vectors, Maker(*query.maker), vector, scope.has_run)
 
     def _load_encoder(self, model: str) -> SentenceEncoder:
         if not self._encoder or self._encoder[0] != model:
@@ -157,21 +154,13 @@ def _maker(files: ModelFiles, _stamp: object) -> Maker:
     return maker_of(files)
 
 
-def _read(store: Store, request: Request, notify: Callable[[str], None]) -> _Reading:
-    """If the usual reading finds nothing, and a line shows the query just as typed, that was meant."""
-    usual = _Reading.of(parse(request.text, request.within, request.now), store, request.limit, notify)
-    if (
-        not usual.query.reading
-        or not usual.terms
-        or (usual.spans and usual.spans[0].best.grade == Grade.EVERY_WORD)
-    ):
-        return usual
-    plain, typed = (
-        _Reading.of(literal(request.text, request.within), store, request.limit, lambda _: None),
-        request.text.casefold(),
+def _as_plain_text(store: Store, request: Request) -> Answer | None:
+    """If a line shows the whole query just as it was typed."""
+    plain, typed = _Reading(store, literal(request.text, request.within)), request.text.casefold()
+    spans = [span for span in plain.by_words(request.limit) if typed in span.best.lines[0].text.casefold()]
+    return (
+        Answer(plain.hits([Ranking("words", spans)], request.limit), plain.query.reading) if spans else None
     )
-    shown = [span for span in plain.spans if any(typed in line.text.casefold() for line in span.best.lines)]
-    return replace(plain, spans=shown) if shown else usual
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

@@ -34,7 +34,7 @@ class Wanted:
 
 
 def expand(query: Query, lexicon: Lexicon) -> list[Wanted]:
-    """Words such as "the" are left out if there are any others. They count only towards the phrase."""
+    """Rarest first. Words such as "the" count only towards the phrase, if there are any others."""
     telling = [one for one in query.terms if one.quoted or not _STOP_WORD.fullmatch(" ".join(one.tokens))]
     terms = telling or list(query.terms)
     counts = lexicon.among({token for term in terms for token in term.tokens})

@@ -24,14 +24,16 @@ from recall.store.words import StoredLine, is_label
 FAMILIAR = 0.5  # what a match counts for in text that is always on screen
 LABEL_PENALTY = 0.2  # at most, for a line of a few words that keeps being shown
 MIN_PARTIAL_SHARE, MIN_PARTIAL_TERMS = 0.4, 2
-MOST_RUNS = 1000  # that are looked into
+MOST_RUNS = 200  # that are looked into
 
 _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
-_MOST_PARTIAL_RUNS = 24
+_MOST_PARTIAL_RUNS = 10
 _LONGEST_CHAIN = 12  # runs, through which the start of a span is traced
 _LABEL_FRAMES, _LABEL_REPEATS = 40, 3
 _MOST_LINES_SHOWN = 12
 _MOST_ON_ONE_LINE = 500
+
+_Qualities = dict[int, dict[int, float]]  # of matches: by line, then by term
 
 
 class WordSearch:
@@ -98,6 +100,8 @@ class WordSearch:
                 return True
             if looked == MOST_RUNS or (looked >= _PATIENT_RUNS * limit and scores):
                 return bool(scores)
+            if not self._rarest_terms_meet(run_id):
+                continue
             for span in gather(one for one in self._look_into(run_id) if one.grade == Grade.EVERY_WORD):
                 page = span.best.caption, span.best.lines[0].text
                 scores[page] = max(scores[page], span.best.score)
@@ -116,22 +120,31 @@ class WordSearch:
     def _gather(self, grade: Grade) -> list[Span]:
         return gather(one for sightings in self._by_run.values() for one in sightings if one.grade == grade)
 
+    def _rarest_terms_meet(self, run_id: int) -> bool:
+        """A cheap way to rule out most runs that merely have all of several terms somewhere."""
+        return len(self._wanted) <= 2 or bool(
+            _meeting_other_terms(*self._matches(run_id, self._postings[:2]))
+        )
+
     def _look_into(self, run_id: int) -> list[Sighting]:
         if run_id not in self._by_run:
-            qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
-            for term, tiers in enumerate(self._postings):
-                for quality, postings in tiers:
-                    for line_id in postings.lines_in(run_id):
-                        qualities[line_id].setdefault(term, quality)
-            lines = [
-                one for one in self._store.words.get_many(qualities) if self._scope.within.admits(one.caption)
-            ]
-            self._by_run[run_id] = list(self._sightings(run_id, lines, qualities))
+            self._by_run[run_id] = list(self._sightings(run_id, *self._matches(run_id, self._postings)))
         return self._by_run[run_id]
 
-    def _sightings(
-        self, run_id: int, lines: list[StoredLine], qualities: dict[int, dict[int, float]]
-    ) -> Iterator[Sighting]:
+    def _matches(
+        self, run_id: int, terms: list[list[tuple[float, Postings]]]
+    ) -> tuple[list[StoredLine], _Qualities]:
+        qualities: _Qualities = defaultdict(dict)
+        for term, tiers in enumerate(terms):
+            for quality, postings in tiers:
+                for line_id in postings.lines_in(run_id):
+                    qualities[line_id].setdefault(term, quality)
+        lines, within = self._store.words.get_many(qualities), self._scope.within
+        return [
+            one for one in lines if within.admits(one.caption)
+        ] if within.apps or within.titles else lines, qualities
+
+    def _sightings(self, run_id: int, lines: list[StoredLine], qualities: _Qualities) -> Iterator[Sighting]:
         """A frame scores for the terms that it shows anywhere, and again for its best line."""
         lines = _meeting_other_terms(lines, qualities) if len(self._wanted) > 1 else lines
         if not lines:
@@ -180,7 +193,7 @@ class WordSearch:
         return sum(self._wanted[term].weight * quality for term, quality in qualities.items())
 
 
-def _meeting_other_terms(lines: list[StoredLine], qualities: dict[int, dict[int, float]]) -> list[StoredLine]:
+def _meeting_other_terms(lines: list[StoredLine], qualities: _Qualities) -> list[StoredLine]:
     """The lines that share a frame with a match of another term."""
     if not lines:
         return []

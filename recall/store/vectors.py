@@ -92,6 +92,10 @@ class Vectors:
         vectors = self._unit([row[3] for row in rows])
         return [StoredVector._make([*row[:3], vector]) for row, vector in zip(rows, vectors, strict=True)]
 
+    def most_signs(self) -> int:
+        """No fewer than `all_signs` gives."""
+        return int(self._db.execute(f"SELECT total(size) FROM {self._signs}_chunks").get)
+
     def all_signs(self) -> Iterator[Signs]:
         """Straight from sqlite-vec's own chunks, since row by row would take ten times as long."""
         for validity, ids, signs in self._db.execute(

@@ -10,7 +10,6 @@ from recall.store.vectors import Maker
 from tests.support import add_read_frames
 
 OLD, NEW = Maker("old"), Maker("old", adapter="lora")
-EVERYWHERE = np.ones(1, bool)
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def vectors(store):
     return vectors
 
 
-def top(store, query, count, maker=OLD, index=None, has_run=EVERYWHERE):
+def top(store, query, count, maker=OLD, index=None, has_run=None):
     found = (index or SignIndex()).nearest(store.vectors, maker, query, has_run)
     return {one.frame_id: cosine for cosine, one in islice(found, count)}
 
@@ -32,7 +31,6 @@ def top(store, query, count, maker=OLD, index=None, has_run=EVERYWHERE):
 def test_the_nearest_are_those_of_the_exact_cosines_of_the_stored_prefix(store, vectors, monkeypatch):
     monkeypatch.setattr(nearest, "_BY_SIGNS", 60)
     monkeypatch.setattr(nearest, "_EXACTLY", 20)
-    monkeypatch.setattr(nearest, "_CHUNKS_PER_BLOCK", 1)
     query = 3 * vectors[6] + 2 * vectors[420] + vectors[200]
     exact = np.array([store.vectors.fit(vector) for vector in vectors]) @ store.vectors.fit(query)
     assert top(store, query, 3) == pytest.approx(
@@ -65,7 +63,8 @@ def test_filters_apply_before_the_cut(store, vectors, monkeypatch):
     monkeypatch.setattr(nearest, "_BY_SIGNS", 20)
     only_the_last_run = np.arange(7) == 5
     assert set(top(store, vectors[0], 99, has_run=only_the_last_run)) == set(range(481, 501))
-    assert top(store, vectors[0], 3, has_run=~EVERYWHERE) == {}
+    assert top(store, vectors[0], 3, has_run=np.zeros(1, bool)) == {}
+    assert max(top(store, vectors[490], 20, has_run=~only_the_last_run)) < 481
 
 
 def test_another_maker_sees_only_its_own_vectors_and_queues_the_rest(store, vectors):
