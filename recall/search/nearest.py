@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors, signs_of
 
-_BY_SIGNS, _EXACTLY = 2000, 250  # candidates
+_BY_SIGNS, _EXACTLY = 2000, 160  # candidates
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
 _FEW_SHARE = 0.2  # of the vectors; so few are quicker to copy out than it is to scan all
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)

@@ -7,7 +7,7 @@ from recall.search.scope import Scope
 from recall.store.lexicon import Lexicon
 from recall.store.words import FRESH, SERIAL_BITS, ids_of_runs
 
-MOST_AT_ONCE = 4000
+MOST_AT_ONCE = 1500
 
 
 class Postings:

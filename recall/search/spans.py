@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from recall.scene import Caption
 from recall.store.frames import Frame
@@ -15,8 +16,7 @@ class Grade(IntEnum):
     EVERY_WORD = 1
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     frame: Frame
     score: float  # comparable within one route
     caption: Caption | None

@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 from recall.store.lexicon import Counts, Lexicon
 
 EXACT, MISREAD, START, SLIP, PART = 1.0, 0.85, 0.7, 0.7, 0.55
-PLENTY = 2000  # lines; with so many that hold the word itself, nobody will get to its variants
+PLENTY = 500  # lines; with so many that hold the word itself, nobody will get to its variants
 
 _MOST_OF_A_KIND = 8
 _MOST_MISREADINGS = 256

@@ -7,7 +7,6 @@ rest could change the top hits, so a common word costs no more than a rare one.
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,7 @@ _MOST_PARTIAL_RUNS = 10
 _LONGEST_CHAIN = 12  # runs, through which the start of a span is traced
 _LABEL_FRAMES, _LABEL_REPEATS = 40, 3
 _MOST_LINES_SHOWN = 12
-_MOST_ON_ONE_LINE = 500
+_ON_ONE_LINE_PER_HIT = 6
 
 _Qualities = dict[int, dict[int, float]]  # of matches: by line, then by term
 
@@ -51,7 +50,7 @@ class WordSearch:
         runs, best_qualities = self._scope.runs, self._best_qualities()
         weights = np.array([term.weight for term in self._wanted])
         if (has_all := best_qualities.all(axis=0)).any():
-            bounds = self._score_bounds(weights @ best_qualities)
+            bounds = self._score_bounds(weights @ best_qualities, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
             if not self._look_until_settled(runs[order], bounds[order], limit):
                 notify(
@@ -79,9 +78,11 @@ class WordSearch:
                 )
         return best
 
-    def _score_bounds(self, coverage: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _score_bounds(self, coverage: NDArray[np.float64], limit: int) -> NDArray[np.float64]:
         def seen(expression: str) -> NDArray[np.float64]:
-            postings = Postings(self._store.lexicon, expression, self._scope, _MOST_ON_ONE_LINE)
+            postings = Postings(
+                self._store.lexicon, expression, self._scope, _ON_ONE_LINE_PER_HIT * max(limit, 10)
+            )
             return np.where(postings.seen_in(True), 1, FAMILIAR * postings.seen_in(False))
 
         on_one_line = as_typed = coverage
@@ -212,7 +213,7 @@ def _with_repeated_labels_last(spans: list[Span]) -> list[Span]:
         text for span in spans for text in {line.text for line in span.best.lines} if is_label(text)
     )
     marked = [
-        Span([replace(one, score=one.score - LABEL_PENALTY) for one in span.sightings])
+        Span([one._replace(score=one.score - LABEL_PENALTY) for one in span.sightings])
         if repeats[span.best.lines[0].text] >= _LABEL_REPEATS
         else span
         for span in spans

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
@@ -29,8 +28,7 @@ class Origin(NamedTuple):
     import_key: bytes
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     id: int
     run_id: int
     previous_id: int | None  # within the run

@@ -25,6 +25,7 @@ from recall.store.words import Words
 
 _BUSY_TIMEOUT_MS = 60_000
 _STEPS_BETWEEN_CHECKS = 20_000
+_CACHE_KIBIBYTES = 16 * 1024  # every page that is read from the file must be decrypted
 _LOG_BYTES_KEPT = 4 * 2**20
 MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
@@ -49,6 +50,7 @@ class Store:
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
             db.pragma("synchronous", "normal")
+            db.pragma("cache_size", -_CACHE_KIBIBYTES)
             db.pragma("journal_size_limit", _LOG_BYTES_KEPT)
             db.enable_load_extension(True)
             db.load_extension(sqlite_vec.loadable_path())
