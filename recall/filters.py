@@ -6,6 +6,7 @@ from typing import Self
 
 from recall.scene import Caption
 from recall.times import to_ms
+from recall.tokens import fold
 
 _EARLIEST, _LATEST = -(2**62), 2**62
 
@@ -19,6 +20,8 @@ class Filter:
     wall_until_ms: int = _LATEST
     apps: tuple[str, ...] = ()  # parts that the name must hold
     titles: tuple[str, ...] = ()
+    other_apps: tuple[str, ...] = ()  # parts that it must not
+    other_titles: tuple[str, ...] = ()
 
     def during(self, since: datetime | None, until: datetime | None) -> Self:
         """Narrowed further. A time with no zone is a wall-clock time."""
@@ -30,8 +33,18 @@ class Filter:
                 narrowed = replace(narrowed, **{field: tighter(ms, getattr(self, field))})
         return narrowed
 
+    @property
+    def names_windows(self) -> bool:
+        return bool(self.apps or self.titles or self.other_apps or self.other_titles)
+
     def admits(self, caption: Caption | None) -> bool:
-        app, title = (text.casefold() for text in caption or ("", ""))
-        return all(part.casefold() in app for part in self.apps) and all(
-            part.casefold() in title for part in self.titles
-        )
+        if not self.names_windows:
+            return True
+        app, title = map(fold, caption or ("", ""))
+        rules = [
+            (app, self.apps, True),
+            (title, self.titles, True),
+            (app, self.other_apps, False),
+            (title, self.other_titles, False),
+        ]
+        return all((fold(part) in text) == wanted for text, parts, wanted in rules for part in parts)

@@ -65,7 +65,7 @@ _UNIT = rf"(?P<unit>{'|'.join(_SECONDS)})s?"
 _MONTH, _WEEKDAY = rf"(?P<month>{_names(_MONTHS)})", rf"(?P<weekday>{_names(_WEEKDAYS)})"
 _DATE, _YEAR = r"(?P<date>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19[7-9]|20\d)\d)"
 _PART = rf"(?P<part>{'|'.join(_PARTS_OF_DAY)})"
-_HOUR = r"(?:at|around) (?P<hour>\d\d?)(?::(?P<minute>[0-5]\d))? ?(?P<half>[ap]m)?"
+_HOUR = r"(?:at |around |(?=\S+ ?[ap]m))(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d))? ?(?P<half>[ap]m)?"
 _WITHIN_DAY = rf"(?: (?:in the |at )?{_PART})?(?: {_HOUR})?"
 _HEDGE = re.compile(r"(?:(?:some ?time|earlier|around|about|maybe|from) )*")
 
@@ -106,15 +106,27 @@ def _span(phrase: str, now: datetime) -> _Span | None:
 def _narrowed(span: _Span, fields: _Fields) -> _Span:
     day, part = span[0], fields.get("part")
     if hour_text := fields.get("hour"):
-        hour = int(hour_text)
-        # With no am or pm, "at 3" is more likely in the afternoon.
-        is_pm = fields["half"] == "pm" or (not fields["half"] and (part != "morning" if part else hour < 7))
-        hour = hour % 12 + 12 * is_pm if fields["half"] or (is_pm and not hour_text.startswith("0")) else hour
+        hour = _hour_of_day(hour_text, fields["half"], part)
         moment = day.replace(hour=hour, minute=int(fields["minute"] or 0))
+        moment += timedelta(days=part == "night" and hour < 12)
         return moment - timedelta(hours=1), moment + timedelta(hours=1)
     if part:
         return day + timedelta(hours=_PARTS_OF_DAY[part][0]), day + timedelta(hours=_PARTS_OF_DAY[part][1])
     return span
+
+
+def _hour_of_day(text: str, half: str | None, part: str | None) -> int:
+    hour = int(text)
+    if not half and (hour > 12 or text.startswith("0")):
+        return hour
+    # With no am or pm, "at 3" is more likely in the afternoon.
+    is_pm = {"morning": False, "night": 6 <= hour < 12, None: hour < 7 or hour == 12}.get(part, True)
+    return hour % 12 + 12 * (half == "pm" if half else is_pm)
+
+
+def _this_part(fields: _Fields, now: datetime) -> _Span:
+    """In the small hours, the evening and the night are still those of the day before."""
+    return _units_back(now, "day", fields["part"] in ("evening", "night") and now.hour < 6)
 
 
 def _units_back(now: datetime, unit: str, count: int) -> _Span:
@@ -171,7 +183,7 @@ def _weekend(fields: _Fields, now: datetime) -> _Span:
 
 def _month(fields: _Fields, now: datetime) -> _Span:
     back = now.month - 1 - _number_of(fields["month"], _MONTHS)
-    if year := fields["year"]:
+    if year := fields["year"] or (fields["back"] and now.year - (fields["back"] == "last")):
         return _units_back(now, "month", back + 12 * (now.year - int(year)))
     return _units_back(now, "month", back % 12 or 12 * (fields.get("which") == "last"))
 
@@ -198,20 +210,20 @@ def _number_of(name: str | None, names: list[str]) -> int:
 
 _FORMS: list[tuple[str, Callable[[_Fields, datetime], _Span]]] = [
     (f"today{_WITHIN_DAY}", lambda _, now: _units_back(now, "day", 0)),
-    (f"(?:this |to(?=night)){_PART}(?: {_HOUR})?", lambda _, now: _units_back(now, "day", 0)),
+    (f"(?:this |to(?=night)){_PART}(?: {_HOUR})?", _this_part),
     (f"yesterday{_WITHIN_DAY}", lambda _, now: _units_back(now, "day", 1)),
     (f"last (?=night){_PART}(?: {_HOUR})?", lambda _, now: _units_back(now, "day", 1)),
     (f"(?:the )?day before yesterday{_WITHIN_DAY}", lambda _, now: _units_back(now, "day", 2)),
-    (f"(?P<which>last|on|this) {_WEEKDAY}{_WITHIN_DAY}", _weekday),
-    (f"(?P<weekday>{'|'.join(_WEEKDAYS)}) {_PART}", _weekday),
+    (f"(?P<which>last|on(?! sun$| sat$)|this) {_WEEKDAY}{_WITHIN_DAY}", _weekday),
+    (f"(?P<weekday>{'|'.join(_WEEKDAYS)}) {_PART}(?: {_HOUR})?", _weekday),
     ("(?P<which>last|this|over the|at the|on the) weekend", _weekend),
     (
         "(?P<which>last|this) (?P<unit>week|month|year)",
         lambda fields, now: _units_back(now, str(fields["unit"]), fields["which"] == "last"),
     ),
     (f"{_COUNT} {_UNIT} ago", _ago),
-    (f"(?:(?:in|within|over) )?(?:the )?(?:last|past) (?:{_COUNT} )?{_UNIT}", _latest),
-    (f"(?P<which>in|during|last) {_MONTH}(?: {_YEAR})?", _month),
+    (f"(?!last minute$)(?:(?:in|within|over) )?(?:the )?(?:last|past) (?:{_COUNT} )?{_UNIT}", _latest),
+    (f"(?P<which>in|during|last) {_MONTH}(?: {_YEAR}| (?P<back>last|this) year)?", _month),
     (f"on {_MONTH} {_DATE}(?: {_YEAR})?{_WITHIN_DAY}", _date),
     (f"on (?:the )?{_DATE} (?:of )?{_MONTH}(?: {_YEAR})?{_WITHIN_DAY}", _date),
     (rf"on {_YEAR}-(?P<month>\d\d)-{_DATE}{_WITHIN_DAY}", _date),

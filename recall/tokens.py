@@ -17,12 +17,17 @@ _ACCENT = re.compile(f"[{_ACCENTS}]")
 _STROKED = str.maketrans("øłđħı", "oldhi")
 
 
+def fold(text: str) -> str:
+    """Without case or accents."""
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+
+
 def tokens(text: str) -> list[str]:
-    """Without case or accents. Punctuation only parts them."""
+    """Folded. Punctuation only parts them."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold()))
-    return _WORD.findall(unicodedata.normalize("NFC", bare).translate(_STROKED))
+    return _WORD.findall(fold(text.replace("™", " ")))  # which would fold to letters
 
 
 def placed_tokens(text: str) -> Iterator[tuple[str, int, int]]:

@@ -1,8 +1,8 @@
 """Commands that look things up."""
 
 import json
-import re
 from datetime import date
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,15 +17,22 @@ if TYPE_CHECKING:
 _OTHER_SIGHTINGS_SHOWN = 3
 
 
-class _TakingExclusions(click.Command):
+class _TakingDashes(click.Command):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
-        # A space keeps -word from being taken for options, and means nothing in a query.
-        return super().parse_args(
-            context, [f" {arg}" if re.match(r"-(?!h$)[^-]", arg) else arg for arg in args]
-        )
+        """What is neither an option nor a near miss of one is part of the query."""
+        options = [name for param in self.get_params(context) for name in param.opts]
+
+        def is_text(arg: str) -> bool:
+            is_long_option = arg.startswith("--") and get_close_matches(
+                arg.partition("=")[0], options, cutoff=0.8
+            )
+            return arg.startswith("-") and arg not in ("--", *options) and not is_long_option
+
+        # A space in front hides the dash from the parser, and means nothing in a query.
+        return super().parse_args(context, [f" {arg}" if is_text(arg) else arg for arg in args])
 
 
-@click.command(cls=_TakingExclusions)
+@click.command(cls=_TakingDashes)
 @click.argument("text", nargs=-1)
 @click.option("--since", metavar="T", help="From this time: 2026-03-02 14:00, yesterday, 2h.")
 @click.option("--until", metavar="T", help="Up to this time. A day counts whole.")

@@ -1,5 +1,6 @@
 """Turns ranked spans into hits: each with its snippet, its boxes, and the other times it was seen."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import accumulate
@@ -15,6 +16,7 @@ SNIPPET_CHARACTERS, SNIPPET_LINES = 200, 3
 MOST_OTHER_SIGHTINGS = 50
 
 _SAME_SCREEN_SHARE = 0.6  # of the lines of two pictures that name no window
+_MOST_COMPARED = 10
 _CONTEXT_CHARACTERS = 40
 
 
@@ -25,28 +27,40 @@ def to_hits(
     def texts_on(frame: Frame) -> set[str]:
         return {line.text for line in store.words.on_frame(frame)}
 
-    def is_same_thing(one: Sighting, other: Sighting) -> bool:
-        same_line = bool(one.lines and other.lines) and one.lines[0].text == other.lines[0].text
-        if not one.caption or not other.caption:
-            if not same_line or one.caption != other.caption:
-                return False
-            ours, theirs = texts_on(one.frame), texts_on(other.frame)
-            return len(ours & theirs) >= _SAME_SCREEN_SHARE * len(ours | theirs)
-        if same_line and not other.lines[0].is_fresh:
-            return one.caption.app == other.caption.app
-        is_same_visit = other.grade == Grade.GUESS and one.frame.run_id == other.frame.run_id
-        return one.caption == other.caption and (same_line or is_same_visit)
+    def is_same_screen(one: Sighting, other: Sighting) -> bool:
+        """For pictures that name no window."""
+        ours, theirs = texts_on(one.frame), texts_on(other.frame)
+        return len(ours & theirs) >= _SAME_SCREEN_SHARE * len(ours | theirs)
 
     groups: list[list[Candidate]] = []
+    by_key: dict[object, list[list[Candidate]]] = defaultdict(list)
     for candidate in candidates:
-        for group in groups if grouped else ():
-            if is_same_thing(group[0].span.best, candidate.span.best):
-                group.append(candidate)
-                break
-        else:
-            if len(groups) < limit:
-                groups.append([candidate])
+        best = candidate.span.best
+        same_line, same_app, same_visit = _keys(best)
+        keys = [
+            same_line if not best.lines or best.lines[0].is_fresh else same_app,
+            best.grade == Grade.GUESS and same_visit,
+        ]
+        alike = (group for key in keys if key and grouped for group in by_key[key][-_MOST_COMPARED:])
+        if group := next(
+            (one for one in alike if best.caption or is_same_screen(one[0].span.best, best)), None
+        ):
+            group.append(candidate)
+        elif len(groups) < limit:
+            groups.append(group := [candidate])
+            for key in _keys(best):
+                by_key[key].append(group)
     return [_hit(store, first, others[:MOST_OTHER_SIGHTINGS], words) for first, *others in groups]
+
+
+def _keys(sighting: Sighting) -> tuple[object, object, object]:
+    """What sightings of one thing share: a line in a window, a line in an app, or a visit to a window."""
+    text, caption = sighting.lines and sighting.lines[0].text, sighting.caption
+    return (
+        text and ("line", text, caption),
+        text and ("app", text, caption and caption.app),
+        caption and ("visit", caption, sighting.frame.run_id),
+    )
 
 
 def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Collection[str]) -> Hit:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from recall.errors import RecallError
 from recall.filters import Filter
@@ -14,9 +15,15 @@ MAX_QUERY_CHARACTERS = 1000
 _LONGEST_PERIOD = 10  # words
 _QUOTE = '"“”„'
 _CHUNK = re.compile(
-    rf"(?P<key>-(?=[^\W\d_]{{2}}|[^\x00-\x7f]|[{_QUOTE}])|(?i:app|title):(?=\S))?"
+    rf"(?P<key>-?(?i:app|title):(?=\S)|-(?=[^\W\d_][^\W_]|[^\x00-\x7f]|[{_QUOTE}]))?"
     rf"(?:[{_QUOTE}](?P<quoted>[^{_QUOTE}]+)[{_QUOTE}]|(?P<bare>\S+))"
 )
+_FILTERS = {
+    "app:": ("apps", "in the app {}"),
+    "-app:": ("other_apps", "not in the app {}"),
+    "title:": ("titles", "with {} in the title"),
+    "-title:": ("other_titles", "without {} in the title"),
+}
 _LEAD_IN = re.compile(
     r"(?:(?:find|show(?: me)?|search for) )?"
     r"(?:when|where|what) (?:did i (?:last )?see|i (?:last )?saw|have i seen)\b ?",
@@ -54,19 +61,17 @@ def parse(typed: str, within: Filter, now: datetime) -> Query:
     lead_in = _LEAD_IN.match(typed)
     wanted, excluded, notes = [], [], []
     for chunk in _CHUNK.finditer(typed[lead_in.end() :].rstrip("?") if lead_in else typed):
-        value = chunk["quoted"] or chunk["bare"]
-        match (chunk["key"] or "").lower():
-            case "app:":
-                within = replace(within, apps=(*within.apps, value))
-                notes.append(f"in the app {value}")
-            case "title:":
-                within = replace(within, titles=(*within.titles, value))
-                notes.append(f"with {value} in the title")
-            case "-":
-                excluded.append(Term(tuple(tokens(value)), quoted=True))
-                notes.append(f"without {value}")
-            case _:
-                wanted.append(chunk)
+        key, value = (chunk["key"] or "").lower(), chunk["quoted"] or chunk["bare"].rstrip(",")
+        if key in _FILTERS:
+            field, note = _FILTERS[key]
+            added: dict[str, Any] = {field: (*getattr(within, field), value)}
+            within = replace(within, **added)
+            notes.append(note.format(value))
+        elif key:
+            excluded.append(Term(tuple(tokens(value)), quoted=True))
+            notes.append(f"without {value}")
+        else:
+            wanted.append(chunk)
     if found := _period_at_either_end([chunk[0] for chunk in wanted], now):
         period, place = found
         del wanted[place]
@@ -80,7 +85,7 @@ def parse(typed: str, within: Filter, now: datetime) -> Query:
 
 def literal(typed: str, within: Filter) -> Query:
     """For when the steering words are themselves what was on screen, as in "rm -rf" or "USA Today"."""
-    return Query(typed, (Term(tuple(tokens(typed)), quoted=True),), (), within, f"{typed}, as plain text")
+    return Query(typed, (Term(tuple(tokens(typed)), quoted=True),), (), within, "")
 
 
 def _terms(chunks: list[re.Match[str]]) -> tuple[Term, ...]:

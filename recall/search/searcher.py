@@ -42,7 +42,14 @@ class _Reading:
     def by_words(self, limit: int, notify: Callable[[str], None] = lambda _: None) -> list[Span]:
         if not self.terms or not len(self.scope.runs):
             return []
-        return WordSearch(self._store, self.scope, self.query, self.terms).spans(limit, notify)
+        spans = WordSearch(self._store, self.scope, self.query, self.terms).spans(limit, notify)
+        if self.scope.has_run is not None and not _has_every_word(spans):
+            # The variants that are commonest in all of history need not be those that the filter leaves.
+            more = expand(self.query, self._store.lexicon, thorough=True)
+            if more != self.terms:
+                self.terms = more
+                spans = WordSearch(self._store, self.scope, self.query, more).spans(limit, notify)
+        return spans
 
     def hits(self, rankings: list[Ranking], limit: int) -> list[Hit]:
         words = {word for term in self.terms for word in term.words}
@@ -68,9 +75,13 @@ class Searcher:
             is_vague = query.terms and not query.is_exact and len(reading.scope.runs)
             started = self._start_vector_routes(store, reading, request, answer) if is_vague else []
             spans = reading.by_words(limit, answer.notices.append)
-            found_all = spans and spans[0].best.grade == Grade.EVERY_WORD
-            if query.reading and query.terms and not found_all and (plain := _as_plain_text(store, request)):
-                return plain
+            if (
+                query.reading
+                and query.terms
+                and not _has_every_word(spans)
+                and (plain := _as_typed(store, request))
+            ):
+                spans, answer.reading = plain + spans, f"{query.reading}, and the whole query as plain text"
             rankings = [Ranking("words", spans), *(finish() for finish in started)]
             if request.like is not None:
                 rankings.append(Ranking("like", self._like(store, reading.scope, request.like, limit)))
@@ -98,8 +109,10 @@ class Searcher:
                         )
                     )
                     _count_waiting(store, Stage.MEANING, "Frames whose meaning has yet to be indexed", answer)
-                else:  # the visual model knows many languages that this one does not
-                    is_gibberish = text.isascii()
+                elif text.isascii():
+                    is_gibberish = True
+                else:  # the visual model may well know it
+                    answer.notices.append("Not searched by meaning. Its model does not know this language.")
         if request.text_vector:
             frames = self._nearest_frames(store, scope, request.text_vector)
 
@@ -154,13 +167,20 @@ def _maker(files: ModelFiles, _stamp: object) -> Maker:
     return maker_of(files)
 
 
-def _as_plain_text(store: Store, request: Request) -> Answer | None:
-    """If a line shows the whole query just as it was typed."""
-    plain, typed = _Reading(store, literal(request.text, request.within)), request.text.casefold()
-    spans = [span for span in plain.by_words(request.limit) if typed in span.best.lines[0].text.casefold()]
-    return (
-        Answer(plain.hits([Ranking("words", spans)], request.limit), plain.query.reading) if spans else None
-    )
+def _has_every_word(spans: list[Span]) -> bool:
+    return bool(spans) and spans[0].best.grade == Grade.EVERY_WORD
+
+
+def _as_typed(store: Store, request: Request) -> list[Span]:
+    """Lines that show the whole query, other than the command that asked it."""
+    spans = _Reading(store, literal(request.text, request.within)).by_words(request.limit)
+    texts = (span.best.lines[0].text.casefold() for span in spans)
+    options = [word for word in request.text.casefold().split() if word.startswith("-")]
+    return [
+        span
+        for span, text in zip(spans, texts, strict=True)
+        if "recall search" not in text and all(option in text for option in options)
+    ]
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

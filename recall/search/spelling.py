@@ -1,5 +1,6 @@
 """The stored words that a typed one may stand for: longer ones, misread ones, and ones it is a slip of."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import combinations, islice, product
@@ -13,7 +14,7 @@ from recall.store.lexicon import Counts, Lexicon
 EXACT, MISREAD, START, SLIP, PART = 1.0, 0.85, 0.7, 0.7, 0.55
 PLENTY = 500  # lines; with so many that hold the word itself, nobody will get to its variants
 
-_MOST_OF_A_KIND = 8
+_MOST_OF_A_KIND, _MOST_IF_THOROUGH = 8, 300
 _MOST_MISREADINGS = 256
 _SHORTEST_START, _SHORTEST_PART, _SHORTEST_SLIP, _SHORTEST_DOUBLE_SLIP = 3, 4, 4, 8
 _LONGEST = 64
@@ -22,23 +23,24 @@ _LOOKALIKES = [("0", "o"), ("1", "l", "i"), ("5", "s"), ("8", "b"), ("rn", "m"),
 _LOOKALIKES_OF = {piece: group for group in _LOOKALIKES for piece in group}
 
 
-def variants(word: str, lexicon: Lexicon) -> dict[str, tuple[float, int]]:
+def variants(word: str, lexicon: Lexicon, thorough: bool) -> dict[str, tuple[float, int]]:
     """Each with how well it stands for the word, and the number of lines that hold it."""
+    most, plenty = (_MOST_IF_THOROUGH, math.inf) if thorough else (_MOST_OF_A_KIND, PLENTY)
     own = lexicon.among([word]).get(word, 0)
     found = {word: (EXACT, own)} if own else {}
 
     def add(quality: float, counts: Counts) -> None:
         new = sorted(counts.keys() - found.keys(), key=lambda one: (-counts[one], len(one), one))
-        found.update({one: (quality, counts[one]) for one in new[:_MOST_OF_A_KIND]})
+        found.update({one: (quality, counts[one]) for one in new[:most]})
 
-    if own >= PLENTY or not _SHORTEST_START <= len(word) <= _LONGEST:
+    if own >= plenty or not _SHORTEST_START <= len(word) <= _LONGEST:
         return found
     add(MISREAD, lexicon.among(list(_misreadings(word))))
     add(START, lexicon.starting(word, range(len(word), _LONGEST + 1)))
     if word.isalpha() and len(word) >= _SHORTEST_SLIP:
         near = lexicon.among(set(_slips(word)))
         add(SLIP, {one: count for one, count in near.items() if count > _RARE_BESIDE * own})
-    if len(word) >= _SHORTEST_PART and sum(count for _, count in found.values()) < PLENTY:
+    if len(word) >= _SHORTEST_PART and sum(count for _, count in found.values()) < plenty:
         add(PART, lexicon.holding(word))
     if not found and word.isalpha() and len(word) >= _SHORTEST_DOUBLE_SLIP:
         alike = lexicon.starting(word[:2], range(len(word) - 2, len(word) + 3))

@@ -33,13 +33,15 @@ class Wanted:
         return " OR ".join(expression for _, expression in self.tiers)
 
 
-def expand(query: Query, lexicon: Lexicon) -> list[Wanted]:
+def expand(query: Query, lexicon: Lexicon, thorough: bool = False) -> list[Wanted]:
     """Rarest first. Words such as "the" count only towards the phrase, if there are any others."""
     telling = [one for one in query.terms if one.quoted or not _STOP_WORD.fullmatch(" ".join(one.tokens))]
     terms = telling or list(query.terms)
     counts = lexicon.among({token for term in terms for token in term.tokens})
-    terms = sorted(terms, key=lambda term: min(counts.get(token, 0) for token in term.tokens))[:MOST_TERMS]
-    variants_of, lines = cache(lambda word: variants(word, lexicon)), lexicon.rough_line_count()
+    rarest_first = sorted(terms, key=lambda term: min(counts.get(token, 0) for token in term.tokens))
+    chosen = sorted(rarest_first, key=lambda term: not term.quoted)[:MOST_TERMS]
+    terms = [term for term in rarest_first if term in chosen]
+    variants_of, lines = cache(lambda word: variants(word, lexicon, thorough)), lexicon.rough_line_count()
 
     def phrases(term: Term) -> dict[tuple[str, ...], tuple[float, int]]:
         """The term itself, with any one token varied, or run together as OCR often has it."""
@@ -57,6 +59,9 @@ def expand(query: Query, lexicon: Lexicon) -> list[Wanted]:
                     found.setdefault(
                         (*term.tokens[:-1], word), (START, min(count, counts.get(term.tokens[0], 0)))
                     )
+            if len(term.tokens) == 1 and re.fullmatch(r"[1-9]\d{3,14}", term.tokens[0], re.ASCII):
+                groups = tuple(f"{int(term.tokens[0]):,}".split(","))  # 1,024 or 1 024
+                found[groups] = MISREAD, min(map(Counter(lexicon.among(groups)).__getitem__, groups))
             for word, count in lexicon.among(["".join(term.tokens)]).items():
                 found.setdefault((word,), (MISREAD, count))
         return {phrase: found[phrase] for phrase in found if found[phrase][1]}

@@ -27,7 +27,7 @@ MOST_RUNS = 200  # that are looked into
 
 _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
 _MOST_PARTIAL_RUNS = 10
-_LONGEST_CHAIN = 12  # runs, through which the start of a span is traced
+_LONGEST_CHAIN = 20  # runs, through which a span is traced each way
 _LABEL_FRAMES, _LABEL_REPEATS = 40, 3
 _MOST_LINES_SHOWN = 12
 _ON_ONE_LINE_PER_HIT = 6
@@ -53,9 +53,7 @@ class WordSearch:
             bounds = self._score_bounds(weights @ best_qualities, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
             if not self._look_until_settled(runs[order], bounds[order], limit):
-                notify(
-                    "These words are common, and not every time that has them all was searched; give a time."
-                )
+                notify("These words are common, so older times were not searched; give a time to reach them.")
         if not (spans := self._gather(Grade.EVERY_WORD)):
             shares = weights @ (best_qualities > 0)
             enough = (shares >= MIN_PARTIAL_SHARE) & ((best_qualities > 0).sum(axis=0) >= MIN_PARTIAL_TERMS)
@@ -63,7 +61,8 @@ class WordSearch:
                 self._look_into(int(run_id))
             return self._gather(Grade.GUESS)
         for span in spans[:limit]:
-            self._trace_start(span.sightings[0])
+            self._trace(span.sightings[0], later=False)
+            self._trace(span.sightings[-1], later=True)
         return _with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
 
     def _best_qualities(self) -> NDArray[np.float64]:
@@ -99,8 +98,8 @@ class WordSearch:
         for looked, (run_id, bound) in enumerate(zip(runs.tolist(), bounds, strict=True)):
             if len(scores) >= limit and (looked >= _PATIENT_RUNS or sorted(scores.values())[-limit] >= bound):
                 return True
-            if looked == MOST_RUNS or (looked >= _PATIENT_RUNS * limit and scores):
-                return bool(scores)
+            if looked == max(MOST_RUNS, 3 * limit):
+                return False
             if not self._rarest_terms_meet(run_id):
                 continue
             for span in gather(one for one in self._look_into(run_id) if one.grade == Grade.EVERY_WORD):
@@ -108,15 +107,17 @@ class WordSearch:
                 scores[page] = max(scores[page], span.best.score)
         return True
 
-    def _trace_start(self, first: Sighting) -> None:
+    def _trace(self, end: Sighting, later: bool) -> None:
+        """Looks into the runs through which a span goes on from this end of it."""
+        near, far = (0, -1) if later else (-1, 0)
         for _ in range(_LONGEST_CHAIN):
-            if first.frame.previous_id or not (run_id := self._store.frames.run_before(first.frame)):
+            if not (run_id := self._store.frames.run_beside(end.frame, later)):
                 return
-            earlier = gather([*self._look_into(run_id), first])
-            [start] = [span.sightings[0] for span in earlier if span.sightings[-1] is first]
-            if start is first:
+            spans = gather([*self._look_into(run_id), end])
+            beyond = next((span.sightings[far] for span in spans if span.sightings[near] is end), end)
+            if beyond is end:
                 return
-            first = start
+            end = beyond
 
     def _gather(self, grade: Grade) -> list[Span]:
         return gather(one for sightings in self._by_run.values() for one in sightings if one.grade == grade)
@@ -140,10 +141,8 @@ class WordSearch:
             for quality, postings in tiers:
                 for line_id in postings.lines_in(run_id):
                     qualities[line_id].setdefault(term, quality)
-        lines, within = self._store.words.get_many(qualities), self._scope.within
-        return [
-            one for one in lines if within.admits(one.caption)
-        ] if within.apps or within.titles else lines, qualities
+        lines = self._store.words.get_many(qualities)
+        return [line for line in lines if self._scope.within.admits(line.caption)], qualities
 
     def _sightings(self, run_id: int, lines: list[StoredLine], qualities: _Qualities) -> Iterator[Sighting]:
         """A frame scores for the terms that it shows anywhere, and again for its best line."""

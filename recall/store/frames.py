@@ -15,6 +15,7 @@ from recall.scene import Box, Caption, Window, main_window
 from recall.store.jobs import Jobs, Stage
 from recall.store.reading import integers
 from recall.times import to_ms
+from recall.tokens import fold
 
 # With the fields of `Filter` as parameters.
 _IN_PERIOD = """{0}.end_ms >= max(:since_ms, :wall_since_ms - 1000 * utc_offset)
@@ -88,9 +89,9 @@ class Frames:
         conditions, parameters = [_IN_PERIOD.format("runs")], dict(vars(within))
         for column, parts in (("app", within.apps), ("title", within.titles)):
             for part in parts:
-                parameters[name := f"part{len(parameters)}"] = part.casefold()
+                parameters[name := f"part{len(parameters)}"] = fold(part)
                 # SQLite folds only ASCII, but without the cost of a call into Python.
-                folded = f"lower({column})" if part.isascii() else f"casefold({column})"
+                folded = f"iif(length({column}) = octet_length({column}), lower({column}), fold({column}))"
                 conditions.append(f"id IN (SELECT run_id FROM captions WHERE instr({folded}, :{name}))")
         query = f"SELECT id FROM runs WHERE {' AND '.join(conditions)} ORDER BY start_ms DESC"
         return integers(self._db, query, parameters)
@@ -166,11 +167,20 @@ class Frames:
         query = "SELECT coalesce(max(id), ?2) FROM frames WHERE run_id = ?1 AND id > ?2 AND stand_in = ?2"
         return int(self._db.execute(query, (run_id, frame_id)).get)
 
-    def run_before(self, first: Frame) -> int | None:
-        """The run that this frame's own carries on from without a break."""
-        query = "SELECT id FROM runs WHERE start_ms < ?1 AND monitor = ?2 ORDER BY start_ms DESC LIMIT 1"
-        unbroken = f"SELECT id FROM runs WHERE id = ({query}) AND end_ms = ?1"
-        run_id: int | None = self._db.execute(unbroken, (first.start_ms, first.monitor)).get
+    def run_beside(self, frame: Frame, later: bool) -> int | None:
+        """The run of the same monitor that starts just as this frame ends, or ends just as it starts."""
+        if later:
+            query = "SELECT id FROM runs WHERE start_ms = :end AND monitor = :monitor AND id != :run"
+        else:
+            last = "SELECT id FROM runs WHERE start_ms < :start AND monitor = :monitor ORDER BY start_ms DESC"
+            query = f"SELECT id FROM runs WHERE id = ({last} LIMIT 1) AND end_ms = :start"
+        parameters = {
+            "start": frame.start_ms,
+            "end": frame.end_ms,
+            "monitor": frame.monitor,
+            "run": frame.run_id,
+        }
+        run_id: int | None = self._db.execute(f"{query} LIMIT 1", parameters).get
         return run_id
 
     def windows(self, frame_id: int) -> list[Window]:

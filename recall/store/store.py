@@ -22,6 +22,7 @@ from recall.store.retention import Retention
 from recall.store.schema import migrate
 from recall.store.vectors import Vectors
 from recall.store.words import Words
+from recall.tokens import fold
 
 _BUSY_TIMEOUT_MS = 60_000
 _STEPS_BETWEEN_CHECKS = 20_000
@@ -31,7 +32,7 @@ MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
     "spaced": spaced,
     "distinct_words": distinct_words,
-    "casefold": str.casefold,
+    "fold": fold,
 }
 
 

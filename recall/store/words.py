@@ -14,7 +14,7 @@ SERIAL_BITS, RUN_BITS = 22, 24
 FRESH = 1 << (SERIAL_BITS + RUN_BITS)
 # A line is familiar, as menus and sidebars are, if this many of the nearest runs showed it in that app.
 _FAMILIAR_RUNS, _RUNS_COMPARED = 3, 8
-_LABEL_WORDS = 3
+_LABEL_WORDS, _LABEL_BYTES = 3, 30  # in UTF-8, a sentence in a script without spaces is long too
 
 _FRAMES_BETWEEN = "FROM frames WHERE run_id = :run AND id BETWEEN"
 _DROP_UNSEEN = f"""
@@ -38,7 +38,7 @@ def ids_of_runs(first: int, last: int, fresh: bool) -> tuple[int, int]:
 
 
 def is_label(text: str) -> bool:
-    return text.count(" ") < _LABEL_WORDS
+    return text.count(" ") < _LABEL_WORDS and len(text.encode()) <= _LABEL_BYTES
 
 
 class StoredLine(NamedTuple):

@@ -55,6 +55,8 @@ def test_the_terminal_shows_the_reading_the_match_and_other_sightings(run, store
         "   also Mon 02 Mar  09:00 (1)",
     ]
     assert "\x1b" not in CliRunner().invoke(main, ["search", "invoice"]).stdout
+    assert run("search", "invoice", "--force").exit_code == 0
+    assert "--since" in run("search", "invoice", "--sinse", "2h").stderr
     assert "Usage" in run("search", "-h").stdout
 
 

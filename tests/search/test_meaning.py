@@ -24,7 +24,7 @@ def history(encoder_folder, home, store):
         add_read_frames(store, [screen] * 3, 100 * number, caption=Caption("App", f"window {number}"))
     assert Recall().status().pending.text == 12
     Recall().index()
-    return Recall()
+    return Recall(notify=lambda _: None)
 
 
 @pytest.mark.parametrize(

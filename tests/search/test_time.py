@@ -34,6 +34,11 @@ def in_utc(monkeypatch):
         ("yesterday at 3", "Wed 04 Mar 2026 14:00", "Wed 04 Mar 2026 15:59"),
         ("this morning at 9:30am", "Thu 05 Mar 2026 08:30", "Thu 05 Mar 2026 10:29"),
         ("last night", "Wed 04 Mar 2026 18:00", "Thu 05 Mar 2026 05:59"),
+        ("last night at 1", "Thu 05 Mar 2026 00:00", "Thu 05 Mar 2026 01:59"),
+        ("last night at 12", "Wed 04 Mar 2026 23:00", "Thu 05 Mar 2026 00:59"),
+        ("friday night at 11", "Fri 27 Feb 2026 22:00", "Fri 27 Feb 2026 23:59"),
+        ("yesterday 3pm", "Wed 04 Mar 2026 14:00", "Wed 04 Mar 2026 15:59"),
+        ("in march last year", "Sat 01 Mar 2025 00:00", "Mon 31 Mar 2025 23:59"),
         ("Last Tuesday", "Tue 03 Mar 2026 00:00", "Tue 03 Mar 2026 23:59"),
         ("last thursday", "Thu 26 Feb 2026 00:00", "Thu 26 Feb 2026 23:59"),
         ("friday evening", "Fri 27 Feb 2026 17:00", "Fri 27 Feb 2026 23:59"),
@@ -59,6 +64,10 @@ def test_a_time_in_plain_words_is_taken_out_and_shown(form, phrase, start, end):
     assert query.reading == f"red spike, from {start} to {end}"
 
 
+def test_in_the_small_hours_tonight_is_the_night_under_way():
+    assert "from Wed 04 Mar 2026 18:00" in parse("tonight", Filter(), THURSDAY_NOON.replace(hour=1)).reading
+
+
 def test_an_open_period():
     assert parse("x since tuesday", Filter(), THURSDAY_NOON).reading == "x, from Tue 03 Mar 2026 00:00"
     assert parse("x before march", Filter(), THURSDAY_NOON).reading == "x, to Sat 28 Feb 2026 23:59"
@@ -67,7 +76,17 @@ def test_an_open_period():
 @pytest.mark.parametrize(
     "text",
     [
-        *["may", "march madness", "Sun Microsystems", "2048", "tiles in 2048", "black friday", "2026-03-02"],
+        *[
+            "may",
+            "march madness",
+            "Sun Microsystems",
+            "2048",
+            "tiles in 2048",
+            "black friday",
+            "java on sun",
+            "last minute flights",
+            "2026-03-02",
+        ],
         *['"yesterday" lyrics', "monday.com", "on Feb 31", "ls -l", "git rebase --onto", "-40 degrees"],
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall import RecallError
+from recall import Recall, RecallError
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
 from recall.search import postings, words
@@ -70,6 +70,9 @@ def test_closer_matches_come_first_then_newer_ones(store, search):
         ("Счёт от стоматолога", "стомотолога"),
         ("$ rm -rf build", "rm -rf"),
         ("USA Today: news", "usa today"),
+        ("Last-minute flights", "last minute flights"),
+        ("Java™ runtime", '"java runtime"'),
+        ("1,024 files", "1024"),
         ("March Madness 2048", "march madness"),
         ("dentist invoice", "when did I see the dentist invoice?"),
     ],
@@ -193,6 +196,46 @@ def test_a_common_word_is_not_looked_for_in_every_run_but_a_filter_reaches_the_o
     assert [hit.id for hit in search("the", limit=3)] == [40, 39, 38]
     assert len(looked) < 6
     assert [hit.id for hit in search("the", limit=1, until=at(50))] == [1]
+
+
+def test_a_span_ends_where_it_did_even_once_its_line_is_familiar(store, search):
+    add_read_frames(store, [["Zebra"]] * (5 * MAX_RUN_FRAMES))
+    assert search("zebra", limit=1)[0].end == at(10 * MAX_RUN_FRAMES)
+
+
+def test_giving_up_is_never_silent(store, home, search, monkeypatch):
+    monkeypatch.setattr(words, "MOST_RUNS", 5)
+    for run in range(12):
+        add_read_frames(
+            store, [["all is well with kubernetes"]], 100 * run, caption=Caption("A", "dashboard")
+        )
+    with pytest.warns(UserWarning, match="older times were not searched"):
+        Recall().search("kubernetes", limit=2)
+
+
+def test_a_filter_reaches_a_variant_that_is_rare_elsewhere(store, search):
+    add_read_frames(store, [[f"{number}48213" for number in range(12)]] * 2)
+    add_read_frames(store, [["ZX99948213"]], 100, caption=Caption("Shop", "Café Straße"))
+    for filters in ("app:shop,", "title:cafe title:strasse"):
+        assert [hit.id for hit in search(f"48213 {filters}")] == [3]
+    assert search("zx999 -app:shop") == []
+
+
+def test_a_quoted_phrase_is_required_however_long_the_query(store, search):
+    rare = " ".join(f"rare{number}" for number in range(12))
+    add_read_frames(store, [[rare], ["the phrase", "a phrase the phrase"]])
+    assert search(f'{rare} "the phrase"') == []
+
+
+def test_the_command_that_asked_is_not_taken_for_the_query_on_screen(store, search):
+    add_read_frames(store, [["$ recall search zebra last week"]])
+    assert search("zebra last week") == []
+
+
+def test_a_sentence_without_spaces_is_no_menu_label(store):
+    for run in range(5):
+        add_read_frames(store, [["请在周五之前把牙医的发票提交给财务部门", "文件"]], 100 * run)
+    assert [len(line.text) > 2 for line in store.words.new_on(store.frames.get(5))] == [True]
 
 
 def test_a_span_starts_where_it_did_however_few_hits_are_wanted(store, search):
