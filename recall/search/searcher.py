@@ -63,6 +63,7 @@ class Searcher:
         self._encoder: tuple[str, SentenceEncoder] | None = None
 
     def search(self, store: Store, request: Request) -> Answer:
+        store.enlarge_cache()
         with store.snapshot():
             reading, limit = _Reading(store, parse(request.text, request.within, request.now)), request.limit
             query, answer = reading.query, Answer(reading=reading.query.reading)

@@ -26,7 +26,7 @@ from recall.tokens import fold
 
 _BUSY_TIMEOUT_MS = 60_000
 _STEPS_BETWEEN_CHECKS = 20_000
-_CACHE_KIBIBYTES = 16 * 1024  # every page that is read from the file must be decrypted
+_SEARCH_CACHE_KIBIBYTES = 16 * 1024
 _LOG_BYTES_KEPT = 4 * 2**20
 MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
@@ -51,7 +51,6 @@ class Store:
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
             db.pragma("synchronous", "normal")
-            db.pragma("cache_size", -_CACHE_KIBIBYTES)
             db.pragma("journal_size_limit", _LOG_BYTES_KEPT)
             db.enable_load_extension(True)
             db.load_extension(sqlite_vec.loadable_path())
@@ -86,6 +85,10 @@ class Store:
     def transaction(self) -> Iterator[None]:
         with self._explaining_errors(), self.db:
             yield
+
+    def enlarge_cache(self) -> None:
+        """For searching, which comes back to many pages, each of which would be decrypted again."""
+        self.db.pragma("cache_size", -_SEARCH_CACHE_KIBIBYTES)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return snapshot(self.db)
