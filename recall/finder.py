@@ -76,7 +76,7 @@ class Finder:
 
     def _embed_picture(self, picture: "Image.Image") -> LooksVector:
         from recall.embed.image import as_model_sees
-        from recall.search.searcher import require_looks
+        from recall.indexing.visual import require_looks
         from recall.settings import load_settings
         from recall.store import Store
 

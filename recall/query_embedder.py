@@ -1,9 +1,8 @@
 """Gets the visual model's vector of a query in this process, for when no daemon can give it."""
 
 from recall.home import Home
-from recall.indexing.visual import Query, VisualModel, maker_of
+from recall.indexing.visual import Query, VisualModel, locate_visual_model, maker_of
 from recall.search.messages import LooksVector
-from recall.search.searcher import locate_visual_model
 from recall.settings import VisualSettings, load_settings
 
 

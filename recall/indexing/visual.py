@@ -11,6 +11,7 @@ from PIL import Image
 from recall.embed.memory import return_freed_memory
 from recall.embed.plan import ONE_OFF
 from recall.embed.source import ModelFiles, OnProgress
+from recall.errors import ModelError
 from recall.search.messages import LooksVector
 from recall.settings import VisualSettings
 from recall.store import Store
@@ -32,6 +33,24 @@ def maker_of(files: ModelFiles) -> Maker:
 def adopt(store: Store, files: ModelFiles) -> None:
     """Queues every frame that this model has not embedded."""
     store.jobs.require_vectors_of(Stage.VISUAL, store.vectors.register(maker_of(files)))
+
+
+def locate_visual_model(visual: VisualSettings) -> ModelFiles:
+    if not visual.enabled:
+        raise ModelError("Searching by a picture needs the visual model, and visual.model is off.")
+    if not (files := visual.source.locate()):
+        raise ModelError("The visual model has not been downloaded yet; `recall status` says more.")
+    return files
+
+
+def require_looks(store: Store, visual: VisualSettings) -> None:
+    if not store.vectors.has_any(_maker(locate_visual_model(visual), tuple(visual.source.stamp()))):
+        raise ModelError("The visual model has embedded no frame yet; `recall index` does it now.")
+
+
+@lru_cache(1)  # a fingerprint reads 4 MB, from all over the file
+def _maker(files: ModelFiles, _stamp: object) -> Maker:
+    return maker_of(files)
 
 
 def fetch_model(settings: VisualSettings, on_progress: OnProgress | None = None) -> ModelFiles:

@@ -4,9 +4,8 @@ The index tells the most that each run could score. Runs are then looked into, b
 rest could change the top hits, so a common word costs no more than a rare one.
 """
 
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,31 +13,33 @@ from numpy.typing import NDArray
 from recall.search.postings import Postings
 from recall.search.query import Query
 from recall.search.scope import Scope
+from recall.search.scoring import (
+    FAMILIAR,
+    MIN_PARTIAL_SHARE,
+    MIN_PARTIAL_TERMS,
+    Match,
+    Scorer,
+    meeting_other_terms,
+    with_repeated_labels_last,
+)
 from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
 from recall.store import Store
 from recall.store.lexicon import all_of, any_of, spaced
-from recall.store.words import StoredLine, is_label
 
-FAMILIAR = 0.5  # what a match counts for in text that is always on screen
-LABEL_PENALTY = 0.2  # at most, for a line of a few words that keeps being shown
-MIN_PARTIAL_SHARE, MIN_PARTIAL_TERMS = 0.4, 2
 MOST_RUNS = 200  # that are looked into
 
 _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
 _MOST_PARTIAL_RUNS = 10
 _LONGEST_CHAIN = 20  # runs, through which a span is traced each way
-_LABEL_FRAMES, _LABEL_REPEATS = 40, 3
-_MOST_LINES_SHOWN = 12
 _ON_ONE_LINE_PER_HIT = 6
-
-_Qualities = dict[int, dict[int, float]]  # of matches: by line, then by term
 
 
 class WordSearch:
     def __init__(self, store: Store, scope: Scope, query: Query, wanted: list[Wanted]) -> None:
         self._store, self._scope, self._wanted = store, scope, wanted
         self._as_typed = spaced(query.text)
+        self._scorer = Scorer(wanted, self._as_typed)
         self._postings = [
             [(quality, Postings(store.lexicon, expression, scope)) for quality, expression in term.tiers]
             for term in wanted
@@ -63,18 +64,15 @@ class WordSearch:
         for span in spans[:limit]:
             self._trace(span.sightings[0], later=False)
             self._trace(span.sightings[-1], later=True)
-        return _with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
+        return with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
 
     def _best_qualities(self) -> NDArray[np.float64]:
         """[terms, runs]"""
         best = np.zeros((len(self._wanted), len(self._scope.runs)))
         for row, tiers in zip(best, self._postings, strict=True):
             for quality, postings in tiers:
-                np.maximum(
-                    row,
-                    quality * np.maximum(postings.may_be_in(True), FAMILIAR * postings.may_be_in(False)),
-                    out=row,
-                )
+                worth = np.where(postings.may_be_in(True), 1, FAMILIAR * postings.may_be_in(False))
+                np.maximum(row, quality * worth, out=row)
         return best
 
     def _score_bounds(self, coverage: NDArray[np.float64], limit: int) -> NDArray[np.float64]:
@@ -124,97 +122,24 @@ class WordSearch:
 
     def _rarest_terms_meet(self, run_id: int) -> bool:
         """A cheap way to rule out most runs that merely have all of several terms somewhere."""
-        return len(self._wanted) <= 2 or bool(
-            _meeting_other_terms(*self._matches(run_id, self._postings[:2]))
-        )
+        return len(self._wanted) <= 2 or bool(meeting_other_terms(self._matches(run_id, self._postings[:2])))
 
     def _look_into(self, run_id: int) -> list[Sighting]:
         if run_id not in self._by_run:
-            self._by_run[run_id] = list(self._sightings(run_id, *self._matches(run_id, self._postings)))
+            matches = self._matches(run_id, self._postings)
+            matches = meeting_other_terms(matches) if len(self._wanted) > 1 else matches
+            first = min((match.line.first_frame for match in matches), default=0)
+            last = max((match.line.last_frame for match in matches), default=0)
+            self._by_run[run_id] = list(
+                self._scorer.sightings(self._scope.frames(run_id, first, last), matches)
+            )
         return self._by_run[run_id]
 
-    def _matches(
-        self, run_id: int, terms: list[list[tuple[float, Postings]]]
-    ) -> tuple[list[StoredLine], _Qualities]:
-        qualities: _Qualities = defaultdict(dict)
+    def _matches(self, run_id: int, terms: list[list[tuple[float, Postings]]]) -> list[Match]:
+        qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
         for term, tiers in enumerate(terms):
             for quality, postings in tiers:
                 for line_id in postings.lines_in(run_id):
                     qualities[line_id].setdefault(term, quality)
         lines = self._store.words.get_many(qualities)
-        return [line for line in lines if self._scope.within.admits(line.caption)], qualities
-
-    def _sightings(self, run_id: int, lines: list[StoredLine], qualities: _Qualities) -> Iterator[Sighting]:
-        """A frame scores for the terms that it shows anywhere, and again for its best line."""
-        lines = _meeting_other_terms(lines, qualities) if len(self._wanted) > 1 else lines
-        if not lines:
-            return
-        frames = self._scope.frames(
-            run_id, min(one.first_frame for one in lines), max(one.last_frame for one in lines)
-        )
-        ids = [frame.id for frame in frames]
-        shown = {
-            one.id: range(bisect_left(ids, one.first_frame), bisect_right(ids, one.last_frame))
-            for one in lines
-        }
-        scores = {one.id: self._score_line(one, qualities[one.id], len(shown[one.id])) for one in lines}
-        on_frame: list[list[StoredLine]] = [[] for _ in frames]
-        for line in sorted(lines, key=lambda line: (-scores[line.id], is_label(line.text))):
-            for index in shown[line.id]:
-                on_frame[index].append(line)
-
-        required = {number for number, term in enumerate(self._wanted) if term.quoted}
-        for frame, best_first in zip(frames, on_frame, strict=True):
-            found: dict[int, float] = {}
-            telling: list[StoredLine] = []
-            rest: list[StoredLine] = []
-            for line in best_first:
-                new = qualities[line.id].keys() - found.keys()
-                found |= {term: qualities[line.id][term] * (1 if line.is_fresh else FAMILIAR) for term in new}
-                (telling if new else rest).append(line)
-            has_all = len(found) == len(self._wanted)
-            share = sum(self._wanted[term].weight for term in found)
-            if has_all or (
-                len(found) >= MIN_PARTIAL_TERMS and share >= MIN_PARTIAL_SHARE and required <= found.keys()
-            ):
-                score = self._weigh(found) + scores[telling[0].id]
-                evidence = (*telling, *rest)[:_MOST_LINES_SHOWN]
-                yield Sighting(frame, round(score, 6), telling[0].caption, evidence, Grade(has_all))
-
-    def _score_line(self, line: StoredLine, qualities: dict[int, float], frames_shown: int) -> float:
-        score = self._weigh(qualities)
-        if len(qualities) == len(self._wanted):
-            score += f" {self._as_typed}" in f" {spaced(line.text)}"
-        if is_label(line.text):
-            score -= LABEL_PENALTY * min(1, frames_shown // 4 * 4 / _LABEL_FRAMES)
-        return score * (1 if line.is_fresh else FAMILIAR)
-
-    def _weigh(self, qualities: dict[int, float]) -> float:
-        return sum(self._wanted[term].weight * quality for term, quality in qualities.items())
-
-
-def _meeting_other_terms(lines: list[StoredLine], qualities: _Qualities) -> list[StoredLine]:
-    """The lines that share a frame with a match of another term."""
-    if not lines:
-        return []
-    firsts, lasts = np.array([(line.first_frame, line.last_frame) for line in lines]).T
-    terms_met = np.zeros(len(lines), int)
-    for term in {term for line in lines for term in qualities[line.id]}:
-        has_term = np.array([term in qualities[line.id] for line in lines])
-        begun = np.sort(firsts[has_term]).searchsorted(lasts, "right")
-        terms_met += begun > np.sort(lasts[has_term]).searchsorted(firsts, "left")
-    return [line for line, count in zip(lines, terms_met, strict=True) if count >= MIN_PARTIAL_TERMS]
-
-
-def _with_repeated_labels_last(spans: list[Span]) -> list[Span]:
-    """Catches the menus that are too new to be familiar."""
-    repeats = Counter(
-        text for span in spans for text in {line.text for line in span.best.lines} if is_label(text)
-    )
-    marked = [
-        Span([one._replace(score=one.score - LABEL_PENALTY) for one in span.sightings])
-        if repeats[span.best.lines[0].text] >= _LABEL_REPEATS
-        else span
-        for span in spans
-    ]
-    return sorted(marked, key=lambda span: span.rank_key, reverse=True)
+        return [Match(line, qualities[line.id]) for line in lines if self._scope.within.admits(line.caption)]

@@ -1,0 +1,107 @@
+"""Scores frames by the lines on them that match the query's terms."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recall.search.spans import Grade, Sighting, Span
+from recall.search.terms import Wanted
+from recall.store.frames import Frame
+from recall.store.lexicon import spaced
+from recall.store.words import StoredLine, is_label
+
+FAMILIAR = 0.5  # what a match counts for in text that is always on screen
+LABEL_PENALTY = 0.2  # at most, for a line of a few words that keeps being shown
+MIN_PARTIAL_SHARE, MIN_PARTIAL_TERMS = 0.4, 2
+
+_LABEL_FRAMES, _LABEL_REPEATS = 40, 3  # at which the penalty is full
+_LABEL_STEP = 4  # frames; so that labels which lasted about as long stay equal, and the newest comes first
+_MOST_LINES_SHOWN = 12
+
+
+class Match(NamedTuple):
+    line: StoredLine
+    qualities: dict[int, float]  # by the term's number
+
+
+class Scorer:
+    def __init__(self, terms: Sequence[Wanted], as_typed: str) -> None:
+        self._terms = terms
+        self._as_typed = as_typed
+        self._required = {number for number, term in enumerate(terms) if term.quoted}
+
+    def sightings(self, frames: Sequence[Frame], matches: Sequence[Match]) -> Iterator[Sighting]:
+        """For consecutive frames of one run."""
+        ids = [frame.id for frame in frames]
+        scored = []
+        for match in matches:
+            shown = range(bisect_left(ids, match.line.first_frame), bisect_right(ids, match.line.last_frame))
+            scored.append((self._score_line(match, len(shown)), not is_label(match.line.text), shown, match))
+        on_frame: list[list[tuple[float, Match]]] = [[] for _ in frames]
+        for score, _, shown, match in sorted(scored, key=lambda one: one[:2], reverse=True):
+            for index in shown:
+                on_frame[index].append((score, match))
+        return filter(None, map(self._sighting, frames, on_frame))
+
+    def _sighting(self, frame: Frame, best_first: list[tuple[float, Match]]) -> Sighting | None:
+        """A frame scores for the terms that it shows anywhere, and again for its best line."""
+        found: dict[int, float] = {}
+        telling: list[StoredLine] = []
+        rest: list[StoredLine] = []
+        for _, (line, qualities) in best_first:
+            new = qualities.keys() - found.keys()
+            found |= {term: qualities[term] * (1 if line.is_fresh else FAMILIAR) for term in new}
+            (telling if new else rest).append(line)
+        has_all = len(found) == len(self._terms)
+        if not has_all and not self._is_enough(found):
+            return None
+        score = round(self._weigh(found) + best_first[0][0], 6)
+        return Sighting(
+            frame, score, telling[0].caption, (*telling, *rest)[:_MOST_LINES_SHOWN], Grade(has_all)
+        )
+
+    def _is_enough(self, found: dict[int, float]) -> bool:
+        share = sum(self._terms[term].weight for term in found)
+        return (
+            len(found) >= MIN_PARTIAL_TERMS and share >= MIN_PARTIAL_SHARE and self._required <= found.keys()
+        )
+
+    def _score_line(self, match: Match, frames_shown: int) -> float:
+        score = self._weigh(match.qualities)
+        if len(match.qualities) == len(self._terms):
+            score += f" {self._as_typed}" in f" {spaced(match.line.text)}"
+        if is_label(match.line.text):
+            score -= LABEL_PENALTY * min(1, frames_shown // _LABEL_STEP * _LABEL_STEP / _LABEL_FRAMES)
+        return score * (1 if match.line.is_fresh else FAMILIAR)
+
+    def _weigh(self, qualities: dict[int, float]) -> float:
+        return sum(self._terms[term].weight * quality for term, quality in qualities.items())
+
+
+def meeting_other_terms(matches: Sequence[Match]) -> list[Match]:
+    """Those that share a frame with a match of another term."""
+    lifetimes = [(match.line.first_frame, match.line.last_frame) for match in matches]
+    firsts, lasts = np.reshape(lifetimes, (-1, 2)).T
+    terms_met = np.zeros(len(matches), int)
+    for term in {term for match in matches for term in match.qualities}:
+        has_term = np.array([term in match.qualities for match in matches])
+        begun = np.sort(firsts[has_term]).searchsorted(lasts, "right")
+        terms_met += begun > np.sort(lasts[has_term]).searchsorted(firsts, "left")
+    return [match for match, count in zip(matches, terms_met, strict=True) if count >= MIN_PARTIAL_TERMS]
+
+
+def with_repeated_labels_last(spans: list[Span]) -> list[Span]:
+    """Catches the menus that are too new to be familiar."""
+    repeats = Counter(
+        text for span in spans for text in {line.text for line in span.best.lines} if is_label(text)
+    )
+    marked = [
+        Span([one._replace(score=one.score - LABEL_PENALTY) for one in span.sightings])
+        if repeats[span.best.lines[0].text] >= _LABEL_REPEATS
+        else span
+        for span in spans
+    ]
+    return sorted(marked, key=lambda span: span.rank_key, reverse=True)
