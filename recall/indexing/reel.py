@@ -76,7 +76,7 @@ class Reel:
             run = _Run(kind)
         caption, ink = main.caption if main else None, np.unique(grid.hashes[~grid.flat])
         while True:
-            patch = run.patcher.adopt(grid, lossy_file) if lossy_file else run.patcher.patch(grid)
+            patch = run.patcher.adopt(grid, lossy_file) if lossy_file else run.patcher.patch(grid, restless)
             with store.transaction():
                 if origin and store.frames.has_imported(origin.import_key):
                     return None

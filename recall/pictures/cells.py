@@ -20,6 +20,7 @@ _KEYS = np.random.default_rng().integers(2**64, size=CELL, dtype=np.uint64) | np
 
 _PLAIN_REACH = 3  # pixels
 _MAX_PHOTO_SHARE, _MIN_INTERFACE_SHARE = 0.15, 0.25  # of plain pixels
+_SOFTEST_EDGE = 32  # levels
 _MIN_TILES_TOGETHER = 4  # fewer are an icon
 
 
@@ -65,8 +66,12 @@ def in_long_runs(mask: Mask, length: int) -> Mask:
     return starts
 
 
-def is_photographic(cells: Cells, asked: Mask) -> Mask:
-    """Judged by square tiles. Text and interface lie on plain colour, of which photos have almost none."""
+def is_photographic(cells: Cells, asked: Mask, restless: bool) -> Mask:
+    """Judged by square tiles. Text and interface lie on plain colour, of which photos have almost none.
+
+    Video has much plain colour, from its compression. So in a `restless` picture, any tile that has no sharp
+    step counts too.
+    """
     if len(cells) < CELL:
         return np.zeros_like(asked)
     tops = np.arange(0, len(cells), CELL)
@@ -79,6 +84,13 @@ def is_photographic(cells: Cells, asked: Mask) -> Mask:
     # A tile at a photo's edge may hold a sliver of interface, so there any plain colour at all rules it out.
     at_edge = _count_around(plain_share >= _MIN_INTERFACE_SHARE) > 0
     busy = plain_share <= np.where(at_edge, 0, _MAX_PHOTO_SHARE)
+    if restless:
+        colours = tiles.view(np.uint8).astype(np.int16)
+        steps = np.maximum(
+            np.abs(colours[:, :, 4:] - colours[:, :, :-4]).max(axis=(1, 2)),
+            np.abs(colours[:, 1:] - colours[:, :-1]).max(axis=(1, 2)),
+        )
+        busy[rows, columns] |= steps <= _SOFTEST_EDGE
     photographic: Mask = busy & (_count_around(busy) >= _MIN_TILES_TOGETHER)
     return photographic.repeat(CELL, axis=0)[: len(cells)]
 

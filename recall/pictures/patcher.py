@@ -50,7 +50,7 @@ class Patcher:
         self._numbers = count()
         self._last: tuple[Hashes, Layout] | None = None
 
-    def patch(self, grid: Grid) -> Patch:
+    def patch(self, grid: Grid, restless: bool) -> Patch:
         hashes = grid.hashes
         changed = hashes != self._last[0] if self._last else np.ones(hashes.shape, bool)
         layout = self._last[1].copy() if self._last else np.zeros(hashes.shape, np.int32)
@@ -67,7 +67,7 @@ class Patcher:
         lossy_sheets = [number for number, known in self._known.items() if known.lossy]
         from_lossy = changed & np.isin(sheet_of(layout), lossy_sheets)
         new |= self._too_slow_to_show(layout, new)
-        photographic = is_photographic(grid.cells, new | from_lossy)
+        photographic = is_photographic(grid.cells, new | from_lossy, restless)
         new |= from_lossy & ~photographic
 
         made = [

@@ -108,6 +108,16 @@ def test_a_screen_full_of_photo_costs_no_more_than_one_lossy_picture(store):
     assert costs(store, [photo(0, (640, 360))])[0] < 640 * 360 / 8
 
 
+def test_soft_video_is_lossy_and_text_that_never_rests_is_not(store):
+    soft = (
+        photo(0, (40, 24)).resize((1280, 720), Image.Resampling.BICUBIC).point(lambda level: level // 3 * 3)
+    )
+    still, playing = (Reel(store).add(at(0), to_pixels(soft), restless=one) for one in (False, True))
+    assert playing.picture_bytes < still.picture_bytes / 4
+    log = PAGE.crop((0, 0, 700, 380))
+    assert store.pictures.get(Reel(store).add(at(0), to_pixels(log), restless=True).frame_id) == log
+
+
 def test_deleting_a_frame_leaves_a_neighbours_photo_as_it_was(store):
     covered = photo(0)
     covered.paste("white", (0, 0, 300, 352))
