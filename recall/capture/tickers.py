@@ -33,8 +33,10 @@ class _Ticker:
     def could_make(self, spot: Box, now: float) -> bool:
         minute_turned = now // 60 != (self.last_tick - _CLOCK_LAG_SECONDS) // 60
         widest = TURNOVER_WIDTH if minute_turned and self.is_proven else CARRY_WIDTH
-        width = widest if _is_within(self.last_spot, TICK_WIDTH) else TICK_WIDTH
-        return _is_within(spot, width) and _is_within(self.box.joined(spot), TURNOVER_WIDTH)
+        # By the height of the whole, since two digits may differ in only a few rows.
+        joined = self.box.joined(spot)
+        width = widest if self.last_spot.width <= TICK_WIDTH * joined.height else TICK_WIDTH
+        return spot.width <= width * joined.height and _is_within(joined, TURNOVER_WIDTH)
 
 
 class Tickers:

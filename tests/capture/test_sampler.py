@@ -77,6 +77,17 @@ def test_a_clock_stops_making_frames_even_at_the_turn_of_an_hour(size, interval,
     ]
 
 
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_clock_in_a_tiny_bitmap_font_stops_making_frames(start):
+    def face(second):
+        image = Image.new("RGB", (900, 120), "white")
+        text = f"14:{second // 60:02}:{second % 60:02}"
+        ImageDraw.Draw(image).text((9, 9), text, "black", ImageFont.load_default_imagefont())
+        return to_pixels(image)
+
+    assert max(sampled(map(face, range(start, 1300, 2)), windows=ELSEWHERE, start=start + 1)) < 20
+
+
 def test_a_spinner_makes_no_frames_and_hides_neither_a_message_nor_what_it_ends_on():
     phases = [
         terminal(f"{'◐◓◑◒'[look % 4]} {'' if look < 50 else '    new mail'}", 16) for look in range(100)
