@@ -26,7 +26,7 @@ from recall.tokens import fold
 
 _BUSY_TIMEOUT_MS = 60_000
 _STEPS_BETWEEN_CHECKS = 20_000
-_SEARCH_CACHE_KIBIBYTES = 16 * 1024
+_SEARCH_CACHE_KIBIBYTES = 6 * 1024
 _LOG_BYTES_KEPT = 4 * 2**20
 MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
