@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from recall.daemon.budget import Budget, is_on_battery
 from recall.daemon.keeper import Keeper
 from recall.daemon.pause import current_pause
-from recall.daemon.protocol import Address, Report, address_file
+from recall.daemon.protocol import Report, address_file
 from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
@@ -58,11 +58,12 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
         address = cleanup.enter_context(serve(daemon))
         cleanup.callback(daemon.close)
         daemon.step()
-        write_private(address_file(home), json.dumps(asdict(address)))
+        published = json.dumps(asdict(address))
+        write_private(address_file(home), published)
         threading.Thread(target=on_started, daemon=True).start()
         if store.key.file:
             threading.Thread(target=_await_keyring, args=(home,), daemon=True).start()
-        while not stopping.wait(daemon.seconds_to_next_step()) and _is_published(home, address):
+        while not stopping.wait(daemon.seconds_to_next_step()) and _is_published(home, published):
             daemon.step()
 
 
@@ -140,10 +141,10 @@ class _Daemon:
                 self._supervisors[role] = Supervisor(assignment, self._budget)
 
 
-def _is_published(home: Home, address: Address) -> bool:
+def _is_published(home: Home, published: str) -> bool:
     """False once the data folder has been deleted, after which no command could find or stop this daemon."""
     with suppress(OSError):
-        return address_file(home).read_text() == json.dumps(asdict(address))
+        return address_file(home).read_text() == published
     return False
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 import apsw
 
 from recall.processes import find_process, this_process
+from recall.store.pictures import HAS_PICTURE
 
 MAX_FAILURES = 3
 
@@ -23,8 +24,7 @@ class Stage(StrEnum):
 
 
 _WANTS_VECTORS = {
-    Stage.VISUAL: """stand_in IS NULL
-        AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)""",
+    Stage.VISUAL: f"stand_in IS NULL AND {HAS_PICTURE}",
     Stage.MEANING: "NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text')",
 }
 _HAS_VECTORS = {

@@ -19,6 +19,9 @@ from recall.pictures.patcher import Patch
 from recall.pictures.sheets import Sheet
 from recall.store.reading import snapshot
 
+# A condition on `frames`.
+HAS_PICTURE = "EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"
+
 _DECODED_BYTES = 128 * 2**20  # enough for all that a 4K frame may draw on
 
 

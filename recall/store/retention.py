@@ -8,6 +8,7 @@ import apsw
 
 from recall.store.eraser import Eraser
 from recall.store.jobs import Backlog, Jobs, Stage
+from recall.store.pictures import HAS_PICTURE
 
 # Without this floor, text would in time fill the store, and not even today's frames would have pictures.
 MIN_SHARE_FOR_PICTURES = 0.1
@@ -16,8 +17,7 @@ OVERDRAFT_BYTES = 200 * 10**6  # by which the store may pass its limit while its
 _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a step takes little of even a small store
 _MOST_FRAMES_AT_ONCE = 120
 _WORKING_DAY_MS = 8 * 3_600_000
-_HAS_PICTURE = """picture_bytes > 0
-    AND EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"""
+_HAS_PICTURE = f"picture_bytes > 0 AND {HAS_PICTURE}"  # the first passes over whole runs
 
 
 @dataclass(frozen=True)
