@@ -34,6 +34,13 @@ class Filter:
         return narrowed
 
     @property
+    def names_times(self) -> bool:
+        return (self.since_ms, self.until_ms, self.wall_since_ms, self.wall_until_ms) != (
+            _EARLIEST,
+            _LATEST,
+        ) * 2
+
+    @property
     def names_windows(self) -> bool:
         return bool(self.apps or self.titles or self.other_apps or self.other_titles)
 

@@ -10,13 +10,14 @@ from pathlib import Path
 from PIL import Image
 
 from recall.catch_up import OnProgress, embed_frames, embed_passages, read_text, require_none_set_aside
+from recall.daemon.protocol import Status
 from recall.errors import ModelError, RecallError
 from recall.finder import Finder, make_filter
 from recall.home import Home
 from recall.importers.pictures import ImportReport, import_pictures
 from recall.search.messages import Hit
 from recall.settings import MeaningSettings, load_settings
-from recall.status import Status, gather_status
+from recall.status import read_status
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
@@ -37,7 +38,7 @@ class Recall:
         self._finder = Finder(self._home)
 
     def status(self) -> Status:
-        return gather_status(self._home)
+        return read_status(self._home)
 
     def search(
         self,

@@ -1,143 +1,19 @@
-"""The truth about the recorder and the store, gathered from both."""
-
-from typing import Literal
-
-import humanize
-from pydantic import BaseModel
+"""Asks the daemon for the status, which is quick. Only with none that answers does it load the store."""
 
 from recall.daemon.client import RunningDaemon
-from recall.daemon.pause import current_pause
-from recall.daemon.protocol import Download, Report
-from recall.embed import source
-from recall.errors import RecallError, describe
+from recall.daemon.protocol import Report, Status
+from recall.errors import RecallError
 from recall.home import Home
-from recall.indexing.backlog import set_aside_problem
-from recall.indexing.visual import maker_of
-from recall.settings import Settings, VisualSettings, load_settings
-from recall.store import Store
-from recall.store.jobs import Backlog, Stage
-from recall.store.keys import move_key_to_keyring
-from recall.store.vectors import Maker
-
-State = Literal["recording", "paused", "waiting", "stopped"]
 
 
-class Pending(BaseModel):
-    text: int = 0
-    visual: int = 0
+def read_status(home: Home) -> Status:
+    report = Report()
+    if daemon := RunningDaemon.find(home):
+        try:
+            return daemon.status()
+        except RecallError as error:
+            report = Report({"recorder": str(error)})
 
+    from recall.daemon.health import gather_status
 
-class Status(BaseModel):
-    state: State
-    pid: int | None
-    frames: int | None = 0  # None when the store cannot be read
-    bytes: int | None = 0
-    max_bytes: int | None = None
-    days_that_fit: int | None = None  # of recording like that so far, with pictures
-    pending: Pending = Pending()
-    problems: list[str] = []
-    notes: list[str] = []  # worth knowing, but nothing is failing
-    download: Download | None = None
-    engine: str | None = None
-
-
-def gather_status(home: Home) -> Status:
-    """Never fails: whatever cannot be found out becomes a problem."""
-    daemon, pause = RunningDaemon.find(home), current_pause(home)
-    try:
-        report = daemon.report() if daemon else Report()
-    except RecallError as error:
-        report = Report({"recorder": str(error)})
-    running_state: State = "paused" if pause else "waiting" if "recorder" in report.problems else "recording"
-    status = Status(
-        state=running_state if daemon else "stopped",
-        pid=daemon.pid if daemon else None,
-        problems=list(report.problems.values()),
-        download=report.download,
-        engine=report.engine,
-    )
-    if pause:
-        status.notes.append(str(pause))
-    try:
-        settings = load_settings(home.settings_file)
-        status.max_bytes = settings.storage.max_size_bytes
-    except (RecallError, OSError) as error:
-        status.problems.append(describe(error))
-        settings = None
-    try:
-        if home.store_file.exists():
-            with Store.open(home) as store:
-                _add_store(status, store, settings)
-            if store.key.file and not move_key_to_keyring(home):
-                status.notes.append(
-                    f"The store's key is in the file {store.key.file}, until a keyring takes it."
-                )
-    except (RecallError, OSError) as error:
-        status.frames = status.bytes = None
-        status.problems.append(describe(error))
-    if report.on_battery and status.pending.visual:
-        status.notes.append("Indexing by looks waits for mains power; `recall index` does it now.")
-    status.problems = list(dict.fromkeys(status.problems))
-    return status
-
-
-def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
-    status.frames = store.frames.count()
-    status.bytes = store.size_in_bytes()
-    if status.max_bytes:
-        outlook = store.retention.outlook(status.max_bytes)
-        status.days_that_fit = outlook.days_that_fit
-        if since := outlook.pictures_since:
-            status.notes.append(
-                f"To stay within storage.max_size, frames before {since:%Y-%m-%d %H:%M} keep no picture."
-            )
-    status.pending = Pending(text=store.jobs.count_waiting(Backlog(Stage.TEXT)))
-    stages = [Stage.TEXT]
-    if not settings or settings.visual.enabled:
-        stages.append(Stage.VISUAL)
-        status.pending.visual = store.jobs.count_waiting(Backlog(Stage.VISUAL))
-    if settings and settings.meaning.enabled:
-        stages.append(Stage.MEANING)
-        _add_encoder(status, store, settings.meaning.model)
-    if settings and settings.visual.enabled:
-        _add_model(status, store, settings.visual)
-    status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
-
-
-def _add_encoder(status: Status, store: Store, model: str) -> None:
-    try:
-        files = source.locate_encoder(model)
-    except RecallError as error:
-        status.problems.append(str(error))
-        return
-    if files:
-        status.pending.text += store.jobs.count_for_model(
-            Stage.MEANING, store.passages.model_id(Maker(files.fingerprint))
-        )
-    else:
-        status.notes.append("The meaning model has yet to be downloaded; search by words works without it.")
-
-
-def _add_model(status: Status, store: Store, visual: VisualSettings) -> None:
-    try:
-        files = visual.source.locate()
-    except RecallError as error:
-        status.problems.append(str(error))
-        return
-    if files:
-        status.pending.visual = store.jobs.count_for_model(
-            Stage.VISUAL, store.vectors.model_id(maker_of(files))
-        )
-    elif download := status.download:
-        done, total = humanize.naturalsize(download.done), humanize.naturalsize(download.total)
-        status.notes.append(f"The visual model is downloading: {done} of {total}.")
-    else:
-        size = (
-            f" ({humanize.naturalsize(source.DEFAULT_MODEL_BYTES)})"
-            if visual.model == source.DEFAULT_MODEL
-            else ""
-        )
-        by = "in the background" if status.pid else "by `recall start` or `recall index`"
-        status.notes.append(
-            f"The visual model{size} is to be downloaded {by}; search by words works without it."
-        )
+    return gather_status(home, daemon.pid if daemon else None, report)

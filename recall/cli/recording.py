@@ -1,8 +1,11 @@
 """Commands that run the recorder and report on it."""
 
+import json
+from dataclasses import asdict
+
 import click
 
-from recall.cli.terminal import notify, open_history, printable
+from recall.cli.terminal import notify, printable
 from recall.home import Home
 
 
@@ -75,9 +78,11 @@ def status(as_json: bool) -> None:
     """Show whether Recall is recording, what it holds, and anything that is wrong."""
     import humanize
 
-    found = open_history().status()
+    from recall.status import read_status
+
+    found = read_status(Home.find())
     if as_json:
-        click.echo(found.model_dump_json(indent=2, ensure_ascii=True))
+        click.echo(json.dumps(asdict(found), indent=2))
         return
     click.echo(f"State    {found.state}" + (f" (pid {found.pid})" if found.pid else ""))
     if found.frames is not None and found.bytes is not None:
@@ -94,7 +99,9 @@ def status(as_json: bool) -> None:
 
 
 def _announce() -> None:
-    found = open_history().status()
+    from recall.status import read_status
+
+    found = read_status(Home.find())
     click.echo(f"Recall is {found.state} (pid {found.pid}).")
     for sentence in found.problems + found.notes:
         click.echo(printable(sentence))

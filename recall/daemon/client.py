@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import psutil
 
-from recall.daemon.protocol import HOST, Address, Download, Report, address_file
+from recall.daemon.protocol import HOST, Address, Download, Pending, Report, Status, address_file
 from recall.errors import RecallError
 from recall.home import Home, private_opener
 from recall.processes import find_process
@@ -82,8 +82,11 @@ class RunningDaemon:
                 time.sleep(0.05)
 
     def report(self) -> Report:
-        fields = self._request("GET", "/report", _REPORT_SECONDS)
-        return Report(**fields | {"download": fields["download"] and Download(**fields["download"])})
+        return Report(**_with_download(self._request("GET", "/report", _REPORT_SECONDS)))
+
+    def status(self) -> Status:
+        fields = _with_download(self._request("GET", "/status", _REPORT_SECONDS))
+        return Status(pending=Pending(**fields.pop("pending")), **fields)
 
     def hurry(self) -> None:
         """Lifts its CPU budget for a few seconds."""
@@ -114,3 +117,7 @@ class RunningDaemon:
         if response.status != http.client.OK:
             raise RecallError(content.decode(errors="replace"))
         return json.loads(content)
+
+
+def _with_download(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"download": fields["download"] and Download(**fields["download"])}

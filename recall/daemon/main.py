@@ -16,9 +16,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from recall.daemon.budget import Budget, is_on_battery
+from recall.daemon.health import gather_status
 from recall.daemon.keeper import Keeper
 from recall.daemon.pause import current_pause
-from recall.daemon.protocol import Report, address_file
+from recall.daemon.protocol import Report, Status, address_file
 from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
@@ -104,6 +105,9 @@ class _Daemon:
         if visual := supervisors.get(Stage.VISUAL):
             report.download, report.engine = visual.download, visual.engine
         return report
+
+    def status(self) -> Status:
+        return gather_status(self._home, os.getpid(), self.report(), self._store.key)
 
     def hurry(self) -> None:
         self._budget.hurry()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from recall.home import Home
 
@@ -30,6 +31,30 @@ class Report:
 
     problems: dict[str, str] = field(default_factory=dict)  # by the part that has it
     on_battery: bool = False
+    download: Download | None = None
+    engine: str | None = None
+
+
+State = Literal["recording", "paused", "waiting", "stopped"]
+
+
+@dataclass
+class Pending:
+    text: int = 0
+    visual: int = 0
+
+
+@dataclass
+class Status:
+    state: State
+    pid: int | None
+    frames: int | None = 0  # None when the store cannot be read
+    bytes: int | None = 0
+    max_bytes: int | None = None
+    days_that_fit: int | None = None  # of recording like that so far, with pictures
+    pending: Pending = field(default_factory=Pending)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # worth knowing, but nothing is failing
     download: Download | None = None
     engine: str | None = None
 

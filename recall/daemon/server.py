@@ -21,7 +21,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from recall.daemon.protocol import HOST, Address, Report
+from recall.daemon.protocol import HOST, Address, Report, Status
 from recall.errors import RecallError
 from recall.indexing.visual import Query
 from recall.processes import this_process
@@ -32,6 +32,8 @@ _read_search = TypeAdapter(messages.Request).validate_json
 
 class Served(Protocol):
     def report(self) -> Report: ...
+
+    def status(self) -> Status: ...
 
     def hurry(self) -> None: ...
 
@@ -44,6 +46,9 @@ class Served(Protocol):
 def serve(daemon: Served) -> Iterator[Address]:
     async def report(_: Request) -> Response:
         return _json(daemon.report())
+
+    def status(_: Request) -> Response:
+        return _json(daemon.status())
 
     async def hurry(_: Request) -> Response:
         daemon.hurry()
@@ -60,7 +65,7 @@ def serve(daemon: Served) -> Iterator[Address]:
         return await _relay(request, _read_search, daemon.search)
 
     posts = [Route(f"/{post.__name__}", post, methods=["POST"]) for post in (hurry, embed, search)]
-    app = Starlette(routes=[Route("/report", report), *posts])
+    app = Starlette(routes=[Route("/report", report), Route("/status", status), *posts])
     with socket.create_server((HOST, 0)) as listener:
         address = Address(
             process=this_process(), port=listener.getsockname()[1], token=secrets.token_urlsafe()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from statistics import median_low
 from typing import NamedTuple
 
@@ -49,8 +50,9 @@ def search_meaning(
                 shown[frame].append(_Passage(cosine, lines))
             wanted -= bool(frames)
 
+    score = cache(partial(_score, terms=terms))  # consecutive frames mostly show the same passages
     sightings = [
-        Sighting(frame, _score(passages, terms), passages[0].lines[0].caption, passages[0].lines)
+        Sighting(frame, score(tuple(passages)), passages[0].lines[0].caption, passages[0].lines)
         for frame, passages in shown.items()
     ]
     best = max((sighting.score for sighting in sightings), default=0)

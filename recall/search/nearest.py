@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors, signs_of
 
 _BY_SIGNS, _EXACTLY = 2000, 160  # candidates
+_SAMPLED_ONE_IN = 23  # of the distances, to estimate how far those reach
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
 _FEW_SHARE = 0.2  # of the vectors; so few are quicker to copy out than it is to scan all
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
@@ -32,13 +33,7 @@ class SignIndex:
         """In the marked runs, or in all. The scan starts now, on another core, and the rest when asked."""
         self.follow(vectors)
         target, ids, signs = vectors.fit(query), self._ids[: self._count], self._signs[: self._count]
-        allowed = None if has_run is None else has_run.take(ids & RUN_MASK, mode="clip")
-        if allowed is not None and np.count_nonzero(allowed) <= _FEW_SHARE * len(ids):
-            ids, signs, allowed = ids[allowed], signs[allowed], None
-        if not len(ids):
-            return iter(())
-        scan = self._scanner.submit(_near_rows, signs_of(target), signs, allowed)
-        return _rescored(vectors, maker, target, ids, signs, scan)
+        return _rescored(vectors, maker, target, self._scanner.submit(_scan, target, ids, signs, has_run))
 
     def follow(self, vectors: Vectors) -> None:
         """Call it within a snapshot of the store."""
@@ -54,32 +49,39 @@ class SignIndex:
         self._last_id = last_id
 
 
+def _scan(
+    target: Vector, ids: NDArray[np.int64], signs: NDArray[np.uint8], has_run: NDArray[np.bool_] | None
+) -> NDArray[np.int64]:
+    """The ids of about `_BY_SIGNS` that are near, best first."""
+    allowed = None if has_run is None else has_run.take(ids & RUN_MASK, mode="clip")
+    if allowed is not None and np.count_nonzero(allowed) <= _FEW_SHARE * len(ids):
+        few = np.flatnonzero(allowed)
+        ids, signs, allowed = ids[few], signs.take(few, axis=0), None
+    if not len(ids):
+        return ids
+    rows = _near_rows(signs_of(target), signs, allowed)
+    worth_of_byte = (target.reshape(-1, 8) @ _BITS.T).ravel()
+    scores = worth_of_byte.take(signs[rows] + 256 * np.arange(signs.shape[1])).sum(axis=1)
+    return ids[rows][np.lexsort((-ids[rows], -scores))]
+
+
 def _near_rows(
     query: NDArray[np.uint8], signs: NDArray[np.uint8], allowed: NDArray[np.bool_] | None
 ) -> NDArray[np.intp]:
-    """The rows of about `_BY_SIGNS` that are nearest by Hamming distance."""
-    too_far = 8 * len(query) + 1
+    """By Hamming distance."""
     measured = simsimd.cdist(query[None], signs, metric="hamming", dtype="bin8", out_dtype="float32")
-    distances = np.asarray(measured)[0].astype(np.intp)
+    distances = np.asarray(measured)[0]
     if allowed is not None:
-        distances[~allowed] = too_far
-    radius = min(np.bincount(distances).cumsum().searchsorted(_BY_SIGNS), too_far - 1)
-    inside, on_edge = np.flatnonzero(distances < radius), np.flatnonzero(distances == radius)
-    return np.concatenate([inside, on_edge[-_BY_SIGNS:]])  # identical screens could fill the edge without end
+        distances = np.where(allowed, distances, np.inf)
+    sample = np.sort(distances[::_SAMPLED_ONE_IN])
+    radius = min(sample[_BY_SIGNS // _SAMPLED_ONE_IN :][:1].min(initial=np.inf), 8 * len(query))
+    near = np.flatnonzero(distances <= radius)[::-1]
+    # Identical screens could fill the edge without end, so the newest of equals come first.
+    return near[np.argsort(distances[near], kind="stable")[: 2 * _BY_SIGNS]]
 
 
-def _rescored(
-    vectors: Vectors,
-    maker: Maker,
-    target: Vector,
-    ids: NDArray[np.int64],
-    signs: NDArray[np.uint8],
-    scan: Future[NDArray[np.intp]],
-) -> Nearest:
-    rows = scan.result()
-    worth_of_byte = (target.reshape(-1, 8) @ _BITS.T).ravel()
-    scores = worth_of_byte.take(signs[rows] + 256 * np.arange(signs.shape[1])).sum(axis=1)
-    best_first = ids[rows][np.lexsort((-ids[rows], -scores))]
+def _rescored(vectors: Vectors, maker: Maker, target: Vector, scan: Future[NDArray[np.int64]]) -> Nearest:
+    best_first = scan.result()
     for start in range(0, len(best_first), _EXACTLY):
         batch = vectors.get_many(best_first[start : start + _EXACTLY], maker)
         found = [(float(one.vector @ target), one) for one in batch]

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,12 @@ class Scorer:
         for score, _, shown, match in sorted(scored, key=lambda one: one[:2], reverse=True):
             for index in shown:
                 on_frame[index].append((score, match))
-        return filter(None, map(self._sighting, frames, on_frame))
+        for matched, alike in groupby(zip(frames, on_frame, strict=True), lambda one: one[1]):
+            if matched and (sighting := self._sighting(frames[0], matched)):
+                yield from (Sighting(frame, *sighting[1:]) for frame, _ in alike)
+
+    def is_as_typed(self, line: StoredLine) -> bool:
+        return f" {self._as_typed}" in f" {spaced(line.text)}"
 
     def _sighting(self, frame: Frame, best_first: list[tuple[float, Match]]) -> Sighting | None:
         """A frame scores for the terms that it shows anywhere, and again for its best line."""
@@ -72,7 +78,7 @@ class Scorer:
     def _score_line(self, match: Match, frames_shown: int) -> float:
         score = self._weigh(match.qualities)
         if len(match.qualities) == len(self._terms):
-            score += f" {self._as_typed}" in f" {spaced(match.line.text)}"
+            score += self.is_as_typed(match.line)
         if is_label(match.line.text):
             score -= LABEL_PENALTY * min(1, frames_shown // _LABEL_STEP * _LABEL_STEP / _LABEL_FRAMES)
         return score * (1 if match.line.is_fresh else FAMILIAR)

@@ -27,6 +27,7 @@ class Wanted:
     words: set[str]  # all that it may match, for highlighting
     weight: float  # of the query's whole, by rarity
     quoted: bool
+    lines: int  # about how many hold it
 
     @property
     def expression(self) -> str:
@@ -67,14 +68,14 @@ def expand(query: Query, lexicon: Lexicon, thorough: bool = False) -> list[Wante
         return {phrase: found[phrase] for phrase in found if found[phrase][1]}
 
     matches = list(map(phrases, terms))
-    rarities = [math.log(2 + lines / max(1, sum(count for _, count in one.values()))) for one in matches]
+    holding = [sum(count for _, count in one.values()) for one in matches]
+    rarities = [math.log(2 + lines / max(1, count)) for count in holding]
     wanted = []
-    for term, found, rarity in zip(terms, matches, rarities, strict=True):
+    for term, found, rarity, count in zip(terms, matches, rarities, holding, strict=True):
         by_quality = defaultdict(list)
         for phrase, (quality, _) in found.items():
             by_quality[quality].append(phrase)
         tiers = [(quality, any_of(by_quality[quality])) for quality in sorted(by_quality, reverse=True)]
-        wanted.append(
-            Wanted(tiers, {word for phrase in found for word in phrase}, rarity / sum(rarities), term.quoted)
-        )
+        words = {word for phrase in found for word in phrase}
+        wanted.append(Wanted(tiers, words, rarity / sum(rarities), term.quoted, count))
     return wanted

@@ -6,11 +6,12 @@ rest could change the top hits, so a common word costs no more than a rare one.
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.search.postings import Postings
+from recall.search.postings import Postings, runs_of
 from recall.search.query import Query
 from recall.search.scope import Scope
 from recall.search.scoring import (
@@ -26,13 +27,16 @@ from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
 from recall.store import Store
 from recall.store.lexicon import all_of, any_of, spaced
+from recall.store.words import FRESH
 
 MOST_RUNS = 200  # that are looked into
 
 _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
 _MOST_PARTIAL_RUNS = 10
 _LONGEST_CHAIN = 20  # runs, through which a span is traced each way
-_ON_ONE_LINE_PER_HIT = 6
+_NEWEST_LINES, _MOST_IF_WHOLE = 1500, 30_000  # of a term, that are fetched at once
+_MOST_LINES_COMPARED = 500
+_AS_TYPED_PER_HIT = 6
 
 
 class WordSearch:
@@ -40,10 +44,7 @@ class WordSearch:
         self._store, self._scope, self._wanted = store, scope, wanted
         self._as_typed = spaced(query.text)
         self._scorer = Scorer(wanted, self._as_typed)
-        self._postings = [
-            [(quality, Postings(store.lexicon, expression, scope)) for quality, expression in term.tiers]
-            for term in wanted
-        ]
+        self._postings = [self._fetch(term) for term in wanted]
         self._by_run: dict[int, list[Sighting]] = {}
 
     def spans(self, limit: int, notify: Callable[[str], None]) -> list[Span]:
@@ -66,6 +67,13 @@ class WordSearch:
             self._trace(span.sightings[-1], later=True)
         return with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
 
+    def _fetch(self, term: Wanted) -> list[tuple[float, Postings]]:
+        """A term alone needs only its newest lines, but whole lists tell which runs have several terms."""
+        most = _MOST_IF_WHOLE if len(self._wanted) > 1 and term.lines < _MOST_IF_WHOLE else _NEWEST_LINES
+        return [
+            (quality, Postings(self._store.lexicon, one, self._scope, most)) for quality, one in term.tiers
+        ]
+
     def _best_qualities(self) -> NDArray[np.float64]:
         """[terms, runs]"""
         best = np.zeros((len(self._wanted), len(self._scope.runs)))
@@ -76,18 +84,30 @@ class WordSearch:
         return best
 
     def _score_bounds(self, coverage: NDArray[np.float64], limit: int) -> NDArray[np.float64]:
-        def seen(expression: str) -> NDArray[np.float64]:
-            postings = Postings(
-                self._store.lexicon, expression, self._scope, _ON_ONE_LINE_PER_HIT * max(limit, 10)
-            )
-            return np.where(postings.seen_in(True), 1, FAMILIAR * postings.seen_in(False))
+        """Each run may score for its terms, for having them on one line, and for that line being as typed."""
+        kinds = [
+            fresh
+            for fresh in (True, False)
+            if all(any(one.may_be_in(fresh).any() for _, one in tiers) for tiers in self._postings)
+        ]
 
-        on_one_line = as_typed = coverage
-        if len(self._wanted) > 1:
-            on_one_line = np.minimum(coverage, seen(all_of(term.expression for term in self._wanted)))
-        if " " in self._as_typed:
-            as_typed = seen(any_of([self._as_typed.split()])) if on_one_line.any() else on_one_line
-        bounds: NDArray[np.float64] = coverage + on_one_line + as_typed
+        def find(expression: str, most: int) -> Postings:
+            return Postings(self._store.lexicon, expression, self._scope, most, kinds)
+
+        def worth(ids: NDArray[np.int64]) -> NDArray[np.float64]:
+            fresh, any_kind = (np.isin(self._scope.runs, runs_of(some)) for some in (ids[ids >= FRESH], ids))
+            return np.where(fresh, 1, FAMILIAR * any_kind)
+
+        if len(self._wanted) == 1 and " " not in self._as_typed:
+            return 3 * coverage
+        together = find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
+        if together.is_whole:  # the index would go through every "the" that the phrase holds
+            lines = self._store.words.get_many(together.ids.tolist())
+            as_typed = np.array([line.id for line in lines if self._scorer.is_as_typed(line)], np.int64)
+        else:
+            as_typed = find(any_of([self._as_typed.split()]), _AS_TYPED_PER_HIT * max(limit, 10)).ids
+        on_one_line = coverage if len(self._wanted) == 1 else np.minimum(coverage, worth(together.ids))
+        bounds: NDArray[np.float64] = coverage + on_one_line + worth(as_typed)
         return bounds
 
     def _look_until_settled(self, runs: NDArray[np.int64], bounds: NDArray[np.float64], limit: int) -> bool:
@@ -98,7 +118,7 @@ class WordSearch:
                 return True
             if looked == max(MOST_RUNS, 3 * limit):
                 return False
-            if not self._rarest_terms_meet(run_id):
+            if not self._all_terms_meet(run_id):
                 continue
             for span in gather(one for one in self._look_into(run_id) if one.grade == Grade.EVERY_WORD):
                 page = span.best.caption, span.best.lines[0].text
@@ -120,13 +140,19 @@ class WordSearch:
     def _gather(self, grade: Grade) -> list[Span]:
         return gather(one for sightings in self._by_run.values() for one in sightings if one.grade == grade)
 
-    def _rarest_terms_meet(self, run_id: int) -> bool:
-        """A cheap way to rule out most runs that merely have all of several terms somewhere."""
-        return len(self._wanted) <= 2 or bool(meeting_other_terms(self._matches(run_id, self._postings[:2])))
+    def _all_terms_meet(self, run_id: int) -> bool:
+        """A cheap way to rule out a run that merely has each of several terms somewhere."""
+        shared = [(0, 2**62)]  # stretches of frames
+        for tiers in self._postings if len(self._postings) > 1 else ():
+            shown = self._store.words.lifetimes([one for _, found in tiers for one in found.lines_in(run_id)])
+            overlaps = {(max(a, c), min(b, d)) for (a, b), (c, d) in product(shared, shown)}
+            if not (shared := [(first, last) for first, last in overlaps if first <= last]):
+                return False
+        return True
 
     def _look_into(self, run_id: int) -> list[Sighting]:
         if run_id not in self._by_run:
-            matches = self._matches(run_id, self._postings)
+            matches = self._matches(run_id)
             matches = meeting_other_terms(matches) if len(self._wanted) > 1 else matches
             first = min((match.line.first_frame for match in matches), default=0)
             last = max((match.line.last_frame for match in matches), default=0)
@@ -135,9 +161,9 @@ class WordSearch:
             )
         return self._by_run[run_id]
 
-    def _matches(self, run_id: int, terms: list[list[tuple[float, Postings]]]) -> list[Match]:
+    def _matches(self, run_id: int) -> list[Match]:
         qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
-        for term, tiers in enumerate(terms):
+        for term, tiers in enumerate(self._postings):
             for quality, postings in tiers:
                 for line_id in postings.lines_in(run_id):
                     qualities[line_id].setdefault(term, quality)

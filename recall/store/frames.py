@@ -86,7 +86,8 @@ class Frames:
 
     def runs(self, within: Filter) -> NDArray[np.int64]:
         """The ids of those that touch the filter's period and showed its windows, newest first."""
-        conditions, parameters = [_IN_PERIOD.format("runs")], dict(vars(within))
+        conditions = [_IN_PERIOD.format("runs") if within.names_times else "true"]
+        parameters = dict(vars(within))
         for column, parts in (("app", within.apps), ("title", within.titles)):
             for part in parts:
                 parameters[name := f"part{len(parameters)}"] = fold(part)

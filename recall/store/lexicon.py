@@ -39,10 +39,11 @@ class Lexicon:
         self._db = db
 
     def find(self, expression: str, ids: tuple[int, int], limit: int = -1) -> NDArray[np.int64]:
-        """The matching lines with ids in that range, highest first."""
-        query = """SELECT rowid AS id FROM line_words WHERE line_words MATCH ? AND rowid BETWEEN ? AND ?
-            ORDER BY rowid DESC LIMIT ?"""
-        return integers(self._db, query, (expression, *ids, limit))
+        """The matching lines with ids in that range, rising. A limit keeps the highest."""
+        order = "ASC" if limit < 0 else "DESC"  # FTS5 seeks forwards several times as fast
+        query = f"""SELECT rowid AS id FROM line_words WHERE line_words MATCH ? AND rowid BETWEEN ? AND ?
+            ORDER BY rowid {order} LIMIT ?"""
+        return np.sort(integers(self._db, query, (expression, *ids, limit)))
 
     def rough_line_count(self) -> int:
         return _LINES_PER_FRAME * int(self._db.execute("SELECT coalesce(max(id), 1) FROM frames").get)

@@ -88,6 +88,17 @@ class Words:
     def get_many(self, ids: Collection[int]) -> list[StoredLine]:
         return self._select("lines.id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
+    def lifetimes(self, ids: Collection[int]) -> list[tuple[int, int]]:
+        """The first and last frame of each stretch in which any of these lines of one run is shown."""
+        query = "SELECT first_frame, last_frame FROM lines WHERE id IN (SELECT value FROM json_each(?))"
+        stretches: list[tuple[int, int]] = []
+        for first, last in sorted(self._db.execute(query, (json.dumps(list(ids)),))):
+            if stretches and first <= stretches[-1][1] + 1:
+                stretches[-1] = stretches[-1][0], max(last, stretches[-1][1])
+            else:
+                stretches.append((first, last))
+        return stretches
+
     def new_on(self, frame: Frame) -> list[StoredLine]:
         """The fresh lines that this frame was the first to show."""
         condition = "lines.run_id = ?1 AND last_frame >= ?2 AND first_frame = ?2 AND +lines.id >= ?3"
