@@ -14,12 +14,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import click
 import numpy as np
 import psutil
+from desktop import Desktop
 from made_up_history import FRAMES_PER_PAGE, documentation, fill, page_vectors
 
 from recall.daemon.client import RunningDaemon
@@ -101,6 +102,38 @@ def median_ms(*arguments: str) -> str:
     return f"{statistics.median(milliseconds(partial(run, *arguments)) for _ in range(5)):,.0f}"
 
 
+def searcher_through(daemon: RunningDaemon, pages: int) -> Callable[[str], object]:
+    looks = iter(draw_vectors(1024, pages, 1000))
+    return lambda text: daemon.search(
+        Request(text, Filter(), 10, datetime.now().astimezone(), LooksVector(LOOKS, next(looks).tolist()))
+    )
+
+
+def while_recording(home: Home, pages: int) -> dict[str, str]:
+    """The same searches, back to back, while a terminal prints new lines that are recorded and read."""
+    with Desktop() as desktop, Store.open(home) as store:
+        os.environ["DISPLAY"], made_up = desktop.display, store.frames.last_id()
+        desktop.open_terminal((50, 50, 1100, 700))
+        desktop.type("while sleep 0.5; do shuf -n 1 /usr/share/common-licenses/GPL-3; done\n")
+        daemon = RunningDaemon.start(home)
+        try:
+            search = searcher_through(daemon, pages)
+            search("event loop")
+            time.sleep(10)
+            first = store.frames.last_id()
+            queries = chain(*draw_queries(random.Random(1)).values())
+            times = [milliseconds(partial(search, query)) for query in queries]
+        finally:
+            daemon.stop()
+        last = store.frames.last_id()
+        gaps = np.diff([frame.start_ms for frame in store.frames.get_many(range(first, last + 1))])
+        store.eraser.delete_frames(range(made_up + 1, last + 1))
+    return {
+        "While recording: median and p95 ms": "{:.0f}, {:.0f}".format(*np.percentile(times, [50, 95])),
+        "While recording every 2 s: the longest gap between frames, s": f"{gaps.max() / 1000:.2f}",
+    }
+
+
 @click.command(help=__doc__)
 @click.argument("root", metavar="HOME", type=Path)
 @click.argument("frames", type=int)
@@ -132,12 +165,7 @@ def main(root: Path, frames: int, vectors: bool) -> None:
         rows["The first `recall search` after idle, ms"] = (
             f"{milliseconds(partial(run, 'search', 'event loop')):,.0f}"
         )
-        looks = iter(draw_vectors(1024, pages, 1000))
-
-        def search(text: str) -> None:
-            vector = LooksVector(LOOKS, next(looks).tolist())
-            daemon.search(Request(text, Filter(), 10, datetime.now().astimezone(), vector))
-
+        search = searcher_through(daemon, pages)
         rows["The first search by looks, ms"] = f"{milliseconds(partial(search, 'event loop')):,.0f}"
         times = defaultdict(list)
         for kind, queries in draw_queries(random.Random(1)).items():
@@ -153,6 +181,7 @@ def main(root: Path, frames: int, vectors: bool) -> None:
             rows[f"`recall {command[0]}`, ms"] = median_ms(*command)
     finally:
         daemon.stop()
+    rows |= while_recording(home, pages)
     for name, value in rows.items():
         print(f"| {name} | {value} |")
 
