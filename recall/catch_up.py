@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import cache, partial
 
 from recall.daemon.client import RunningDaemon
@@ -15,15 +16,19 @@ from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_mode
 from recall.settings import MeaningSettings, TextSettings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
+from recall.times import to_ms
 
 OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
 
 _POLL_SECONDS = 0.25
+_LONG_ENDED = timedelta(seconds=10)  # a run that has had no look for this long is likely over
 
 
 def read_text(store: Store, text: TextSettings, backlog: Backlog, on_progress: OnProgress) -> None:
     consumer = cache(lambda: Consumer(store, TextIndexer(store, text.script), backlog))
     _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Reading"))
+    if consumer.cache_info().currsize:
+        store.eraser.tidy(to_ms(datetime.now() - _LONG_ENDED))
 
 
 def embed_passages(store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress) -> None:

@@ -34,6 +34,10 @@ class Filter:
         return narrowed
 
     @property
+    def times_only(self) -> Self:
+        return replace(self, apps=(), titles=(), other_apps=(), other_titles=())
+
+    @property
     def names_times(self) -> bool:
         return (self.since_ms, self.until_ms, self.wall_since_ms, self.wall_until_ms) != (
             _EARLIEST,

@@ -94,10 +94,13 @@ class Finder:
         return self._embedder.embed(query)
 
 
-def make_filter(since: str | datetime | None, until: str | datetime | None, app: str | None) -> Filter:
+def make_filter(
+    since: str | datetime | None, until: str | datetime | None, app: str | None, title: str | None = None
+) -> Filter:
     """A named period, such as a day, counts whole at either end."""
     start = parse_period(since)[0] if isinstance(since, str) else since and since.astimezone()
     end = parse_period(until)[1] if isinstance(until, str) else until and until.astimezone()
     if start and end and start.astimezone() > end.astimezone():
         raise RecallError("The period is empty: since comes after until.")
-    return Filter(apps=tuple(filter(None, [clean(app or "")]))).during(start, end)
+    apps, titles = (tuple(filter(None, [clean(name or "")])) for name in (app, title))
+    return Filter(apps=apps, titles=titles).during(start, end)

@@ -9,17 +9,27 @@ from pathlib import Path
 
 from PIL import Image
 
+from recall.backups import back_up
 from recall.catch_up import OnProgress, embed_frames, embed_passages, read_text, require_none_set_aside
+from recall.daemon.client import RunningDaemon
 from recall.daemon.protocol import Status
 from recall.errors import ModelError, RecallError
+from recall.filters import Filter
 from recall.finder import Finder, make_filter
 from recall.home import Home
 from recall.importers.pictures import ImportReport, import_pictures
+from recall.indexing.backlog import set_aside_problem
+from recall.indexing.text import reading_before_showing, require_read
 from recall.search.messages import Hit
+from recall.search.query import clean
+from recall.search.selection import Selection, select
 from recall.settings import MeaningSettings, load_settings
 from recall.status import read_status
 from recall.store import Store
+from recall.store.facts import Fact
+from recall.store.frames import Frame
 from recall.store.jobs import Backlog, Stage
+from recall.store.recovery import to_recovery_key
 
 
 def _no_progress(activity: str, done: int, total: int) -> None:
@@ -61,17 +71,67 @@ class Recall:
         return answer.hits
 
     def frame(self, frame_id: int) -> Image.Image:
-        """The frame's picture, at its own resolution."""
+        """The frame's picture, at its own resolution. An unread one is first read, and rid of its secrets."""
         with self._open_existing() as store:
-            return store.pictures.get(store.frames.get(frame_id).id)
+            return store.pictures.get(self._read(store, frame_id).id)
 
     def text(self, frame_id: int) -> str:
         """The lines that were read from the frame, top to bottom."""
         with self._open_existing() as store:
-            frame = store.frames.get(frame_id)
-            if store.jobs.is_pending(Stage.TEXT, frame_id):
-                raise RecallError(f"Frame {frame_id} has not been read yet; `recall index` reads it now.")
-            return "\n".join(line.text for line in store.words.on_frame(frame) if line.box)
+            return "\n".join(
+                line.text for line in store.words.on_frame(self._read(store, frame_id)) if line.box
+            )
+
+    def forget(
+        self,
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        app: str | None = None,
+        title: str | None = None,
+        matching: str | None = None,
+        everything: bool = False,
+        confirm: Callable[[Selection], bool] = lambda _: True,
+        on_progress: OnProgress = _no_progress,
+    ) -> int:
+        """Deletes for good the frames that meet all of these conditions, and gives their number.
+
+        If there are any, `confirm` is shown them first.
+        """
+        conditions = [one for one in (since, until, app, title, matching) if one is not None]
+        if everything == bool(conditions):
+            raise RecallError("Say what to forget: either a time, app, title or text, or else everything.")
+        if any(isinstance(one, str) and not clean(one) for one in conditions):
+            raise RecallError("A blank condition would match every frame, so nothing was forgotten.")
+        within = make_filter(since, until, app, title)
+        if not self._home.store_file.exists():
+            return 0
+        with Store.open(self._home) as store:
+            selection = self._select(store, within, matching or "", on_progress)
+            if selection.ids and not confirm(selection):
+                return 0
+            try:
+                if everything:
+                    store.eraser.delete_everything()
+                store.eraser.forget(selection.ids, partial(on_progress, "Forgetting"))
+            finally:
+                if selection.ids and (daemon := RunningDaemon.find(self._home)):
+                    daemon.drop_caches()
+                self._finder = Finder(self._home)
+            return len(selection.ids)
+
+    def backup(self, file: str | Path, on_progress: OnProgress = _no_progress) -> None:
+        """Writes an encrypted copy of the store, which the recovery key opens anywhere."""
+        with self._open_existing() as store:
+            store.eraser.erase_stains(0)
+            back_up(store, Path(file), partial(on_progress, "Copying"))
+            if Fact.KEY_SHOWN not in store.facts:
+                self._notify("On another machine a backup needs the recovery key, which `recall key` shows.")
+
+    def recovery_key(self) -> str:
+        with self._open_existing() as store:
+            store.facts.add(Fact.KEY_SHOWN)
+            return to_recovery_key(store.key.secret)
 
     def import_(self, path: str | Path, on_progress: OnProgress = _no_progress) -> ImportReport:
         """Adds a picture or a folder of them, and returns once their text is searchable.
@@ -108,6 +168,23 @@ class Recall:
                 embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
                 require_none_set_aside(store, Stage.VISUAL)
             require_none_set_aside(store, Stage.TEXT)
+
+    def _select(self, store: Store, within: Filter, text: str, on_progress: OnProgress) -> Selection:
+        if text:
+            settings, backlog = (
+                load_settings(self._home.settings_file),
+                Backlog(Stage.TEXT, store.frames.last_id()),
+            )
+            read_text(store, settings.text, backlog, on_progress)
+            if problem := set_aside_problem(store, Stage.TEXT):
+                self._notify(f"Frames with no text cannot be matched. {problem}")
+        return select(store, within, clean(text))
+
+    def _read(self, store: Store, frame_id: int) -> Frame:
+        backlog = reading_before_showing(store, frame := store.frames.get(frame_id))
+        read_text(store, load_settings(self._home.settings_file).text, backlog, _no_progress)
+        require_read(store, frame)
+        return frame
 
     def _embed_passages(
         self, store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress

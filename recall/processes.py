@@ -1,5 +1,7 @@
 """Names for processes that stay true when a pid is used again."""
 
+import sys
+
 import psutil
 
 
@@ -14,6 +16,22 @@ def find_process(name: str) -> psutil.Process | None:
         return process if _name(process) == name and process.status() != psutil.STATUS_ZOMBIE else None
     except psutil.Error:
         return None
+
+
+def name_of(pid: int | None) -> str:
+    """The program's, or "" if that cannot be known."""
+    try:
+        return psutil.Process(pid).name() if pid else ""
+    except psutil.Error:
+        return ""
+
+
+def forbid_core_dumps() -> None:
+    """For this process and its children, whose memory holds the key and the screen."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def _name(process: psutil.Process) -> str:

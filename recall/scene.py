@@ -1,8 +1,11 @@
 """What is on a screen: boxes, windows and lines of text."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import NamedTuple
+
+MAX_CAPTION_CHARACTERS = 1000
 
 
 class Box(NamedTuple):
@@ -56,12 +59,46 @@ class Caption(NamedTuple):
     app: str
     title: str
 
+    @classmethod
+    def of(cls, app: str, title: str) -> "Caption":
+        """From whatever a program calls itself and its window."""
+        return cls(*(text[:MAX_CAPTION_CHARACTERS].replace("\0", " ") for text in (app, title)))
+
 
 @dataclass(frozen=True)
 class Window:
     caption: Caption
     box: Box
     focused: bool = False
+
+
+class Kind(Enum):
+    MAIN = auto()
+    DIALOG = auto()
+    POPUP = auto()  # a menu or tooltip
+    PANEL = auto()  # a task bar, which shows other windows' titles
+    MISSED = auto()  # it came and went before anything could be learnt of it
+
+
+@dataclass(frozen=True)
+class LiveWindow:
+    """A window as the desktop lists it now, with what it takes to hide it."""
+
+    window: Window
+    handle: Hashable  # the same for as long as it lives
+    program: Hashable  # shared with its menus and dialogs
+    extent: Box  # all that it may draw on, frame and shadow included
+    opaque: Box | None = None  # where nothing behind it can show
+    kind: Kind = Kind.MAIN
+    aliases: tuple[str, ...] = ()  # other names of its app
+
+    @classmethod
+    def missed(cls) -> "LiveWindow":
+        return cls(Window(Caption("", ""), Box(0, 0, 0, 0)), None, None, Box(0, 0, 0, 0), kind=Kind.MISSED)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.window.caption.app, *self.aliases
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,20 @@ class IndexingSettings(_Section):
     cores: float = Field(default=0.5, ge=0.01, le=1024)
 
 
+class PrivacySettings(_Section):
+    exclusions: bool = True
+    exclude_apps: list[str] = []
+    exclude_titles: list[str] = []
+    trusted_browsers: list[str] = []
+
+    @field_validator("exclude_apps", "exclude_titles", "trusted_browsers", mode="before")
+    @classmethod
+    def _is_a_list_of_names(cls, rules: object) -> object:
+        if isinstance(rules, list) and all(isinstance(rule, str) and rule.strip() for rule in rules):
+            return rules
+        raise ValueError('it must be a list of names, none of them blank, such as ["Signal", "My Bank"]')
+
+
 class StorageSettings(_Section):
     max_size: str = "20GB"
     keep_days: float = Field(default=0, ge=0, le=100_000)  # 0 for no limit
@@ -143,6 +157,7 @@ class Settings(_Section):
     capture: CaptureSettings = CaptureSettings()
     indexing: IndexingSettings = IndexingSettings()
     meaning: MeaningSettings = MeaningSettings()
+    privacy: PrivacySettings = PrivacySettings()
     storage: StorageSettings = StorageSettings()
     text: TextSettings = TextSettings()
     visual: VisualSettings = VisualSettings()

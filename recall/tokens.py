@@ -14,6 +14,7 @@ _INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to Py
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_ACCENTS}{_INDIC}])+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
+LOOKALIKES = (("0", "o"), ("1", "l"), ("i", "l"), ("5", "s"), ("8", "b"), ("rn", "m"), ("vv", "w"))
 _STROKED = str.maketrans("øłđħı", "oldhi")
 
 
@@ -28,6 +29,14 @@ def tokens(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
     return _WORD.findall(fold(text.replace("™", " ")))  # which would fold to letters
+
+
+def skeleton(text: str) -> str:
+    """Only letters and digits, with those that OCR confuses made the same."""
+    bare = "".join(tokens(text))
+    for lookalike, usual in LOOKALIKES:
+        bare = bare.replace(lookalike, usual)
+    return bare
 
 
 def placed_tokens(text: str) -> Iterator[tuple[str, int, int]]:

@@ -30,7 +30,8 @@ from PIL import Image
 from workload import Notes
 
 from recall import Recall
-from recall.capture.desktop import Screen, Shot
+from recall.capture.camera import Shot
+from recall.capture.desktop import Screen
 from recall.daemon.client import RunningDaemon
 from recall.daemon.recorder import Recorder
 from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
@@ -249,7 +250,7 @@ def live(scale: int, monitors: int) -> None:
         os.environ["DISPLAY"] = desktop.display
         desktop.divide_into_monitors(monitors)
         browser = desktop.open_browser((0, 0, 1500, 1050), PYTHON_DOCS / "library/functions.html")
-        terminal = desktop.open_terminal((760, 420, 1100, 600), blink=True)
+        terminal = desktop.open_terminal((760, 420, 1100, 600), "Terminal", "-bc")
         daemon, history = RunningDaemon.start(home), Recall(notify=lambda _: None)
         process = psutil.Process(daemon.pid)
 

@@ -1,17 +1,19 @@
 """A real desktop under Xvfb, driven by keyboard and mouse, for the tests, the demo and the workload."""
 
+import json
 import os
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 
 import mss
 from PIL import Image
+from Xlib.display import Display
 
 PYTHON_DOCS = Path("/usr/share/doc/python3-doc/html")
 Geometry = tuple[int, int, int, int]  # left, top, width, height
@@ -26,6 +28,15 @@ _CHROMIUM_FLAGS = [
     "--password-store=basic",
     "--test-type",  # no bar that warns of these flags
 ]
+_FIREFOX = {
+    "browser.aboutwelcome.enabled": False,
+    "browser.preonboarding.enabled": False,
+    "browser.shell.checkDefaultBrowser": False,
+    "browser.startup.homepage_override.mstone": "ignore",
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "termsofuse.bypassNotification": True,
+    "network.dns.disabled": True,  # so that it reaches nothing
+}
 
 
 class Desktop:
@@ -35,7 +46,12 @@ class Desktop:
     """
 
     def __init__(
-        self, width: int = 1920, height: int = 1080, display: str | None = None, scale: int = 1
+        self,
+        width: int = 1920,
+        height: int = 1080,
+        display: str | None = None,
+        scale: int = 1,
+        environment: dict[str, str] | None = None,
     ) -> None:
         self._scale = scale
         self._cleanup = ExitStack()
@@ -44,6 +60,7 @@ class Desktop:
         )
         self._env = {"PATH": os.environ["PATH"], "HOME": str(self._home), "LANG": "C.UTF-8", "PS1": "$ "}
         self._env["GDK_SCALE"] = str(scale)
+        self._env |= environment or {}
         screen = ["-screen", "0", f"{width * scale}x{height * scale}x24", "-noreset", "-nolisten", "tcp"]
         server = self._launch(["Xvfb", *([display] if display else []), "-displayfd", "1", *screen])
         assert server.stdout
@@ -58,10 +75,9 @@ class Desktop:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def open_terminal(self, geometry: Geometry, title: str = "Terminal", blink: bool = False) -> str:
+    def open_terminal(self, geometry: Geometry, title: str = "Terminal", *options: str) -> str:
         looks = ["-fa", "DejaVu Sans Mono", "-fs", str(12 * self._scale), "-bg", "#1e1e2e", "-fg", "#e0e0e0"]
-        caret = ["-bc"] if blink else []
-        return self._open(["xterm", "-T", title, *looks, *caret, "-e", "bash", "--norc"], geometry)
+        return self._open(["xterm", "-T", title, *looks, *options, "-e", "bash", "--norc"], geometry)
 
     def open_clock(self, geometry: Geometry) -> str:
         face = r'printf "\e[?25l"; while sleep 1; do printf "\r%(%T)T"; done'
@@ -79,11 +95,25 @@ class Desktop:
         notes.write_text(text)
         return self._open(["mousepad", "--disable-server", str(notes)], geometry)
 
-    def open_browser(self, geometry: Geometry, page: Path, inspectable: bool = False) -> str:
-        flags = [*_CHROMIUM_FLAGS, f"--user-data-dir={self._home / 'chromium'}"]
-        flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-        flags += ["--remote-debugging-port=0"] if inspectable else []
-        return self._open(["chromium", *flags, page.as_uri()], geometry)
+    def open_browser(self, geometry: Geometry, page: Path | str, *flags: str) -> str:
+        """A further call opens another window of the same Chromium."""
+        own = [f"--user-data-dir={self._home / 'chromium'}"]
+        own += ["--no-sandbox"] if os.geteuid() == 0 else []
+        address = page if isinstance(page, str) else page.as_uri()
+        return self._open(["chromium", *_CHROMIUM_FLAGS, *own, "--new-window", *flags, address], geometry)
+
+    def open_firefox(self, geometry: Geometry, page: Path, private: bool = False) -> str:
+        (profile := self._home / "firefox").mkdir(exist_ok=True)
+        preferences = (
+            f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in _FIREFOX.items()
+        )
+        (profile / "user.js").write_text("\n".join(preferences))
+        kind = "--private-window" if private else "--new-window"
+        return self._open(["firefox-esr", "--profile", str(profile), kind, page.as_uri()], geometry)
+
+    def run(self, *command: str) -> subprocess.Popen[bytes]:
+        """Starts any program on this desktop."""
+        return self._launch(command)
 
     def inspection_address(self) -> str:
         port = (self._home / "chromium" / "DevToolsActivePort").read_text().split()[0]
@@ -122,22 +152,26 @@ class Desktop:
         return done.stdout.strip()
 
     def _open(self, command: Sequence[str], geometry: Geometry) -> str:
-        window = self._await_window(self._launch(command))
+        window = self._await_window(command)
         left, top, width, height = (str(points * self._scale) for points in geometry)
         self.xdotool("windowsize", window, width, height, "windowmove", window, left, top)
         self.focus(window)
         self.settled_screenshot()
         return window
 
-    def _await_window(self, process: subprocess.Popen[bytes]) -> str:
-        # `xdotool search --sync` dies on the short-lived windows that programs open as they start.
-        for _ in range(600):
-            with suppress(subprocess.CalledProcessError):
-                window = self.xdotool("getactivewindow")
-                if int(self.xdotool("getwindowpid", window)) == process.pid:
-                    return window
+    def _await_window(self, command: Sequence[str]) -> str:
+        known = self._managed_windows()
+        self._launch(command)
+        for _ in range(900):
+            if new := self._managed_windows() - known:
+                return new.pop()
             time.sleep(0.1)
-        raise TimeoutError(f"No window appeared for {process.args!r}.")
+        raise TimeoutError(f"No window appeared for {command!r}.")
+
+    def _managed_windows(self) -> set[str]:
+        with closing(Display(self.display)) as server:
+            listed = server.screen().root.get_full_property(server.get_atom("_NET_CLIENT_LIST"), 0)
+            return set(map(str, listed.value if listed else ()))
 
     def _launch(self, command: Sequence[str]) -> subprocess.Popen[bytes]:
         process = subprocess.Popen(

@@ -57,7 +57,7 @@ def fill(store: Store, frames: int, looks: Maker, meaning: Maker) -> None:
         days=frames // FRAMES_PER_DAY + 1
     )
     with store.transaction():
-        db.execute("DROP TRIGGER index_line; DROP TRIGGER index_word")
+        db.execute("DROP TRIGGER index_line; DROP TRIGGER index_new_line; DROP TRIGGER index_word")
         models = store.vectors.register(looks), store.passages.register(meaning)
         for page in range(frames // FRAMES_PER_PAGE):
             first = page * FRAMES_PER_PAGE

@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from workload import Notes
 
 from recall.capture.x11 import X11Desktop
-from recall.scene import Box, visible_on
+from recall.scene import Box, Kind, visible_on
 
 PAGES = [
     "library/asyncio-task",
@@ -74,7 +74,7 @@ class Work:
         desktop.press("ctrl+End")
         self._terminal = desktop.open_terminal((760, 420, 1100, 600))
         first_page = PYTHON_DOCS / f"{self._page}.html"
-        self._browser = desktop.open_browser((0, 0, 1500, 1050), first_page, inspectable=True)
+        self._browser = desktop.open_browser((0, 0, 1500, 1050), first_page, "--remote-debugging-port=0")
         self._untyped = {
             self._editor: prose[1200:] * 50,
             self._terminal: "".join(f"{command}\n" for command in self._random.choices(COMMANDS, k=2000)),
@@ -128,7 +128,9 @@ def main(folder: Path, seed: int, frames: int, scale: int) -> None:
             file = folder / f"{start + timedelta(seconds=2 * number):%Y-%m-%d_%H-%M-%S}.{kind}.png"
             picture = desktop.settled_screenshot()
             picture.save(file, compress_level=1)
-            windows = visible_on(Box(0, 0, *picture.size), server.windows())
+            windows = visible_on(
+                Box(0, 0, *picture.size), [one.window for one in server.windows() if one.kind != Kind.POPUP]
+            )
             words = page.evaluate(VISIBLE_WORDS) if windows[0].caption.app == "Chromium" else []
             Notes(windows=windows, words=words).save_beside(file)
             kinds[kind] += 1

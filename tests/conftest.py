@@ -1,10 +1,13 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from desktop import Desktop
 from hypothesis import HealthCheck, Phase, settings
 from make_model import make_model
 
 from recall.daemon.client import RunningDaemon
-from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
 from recall.home import Home
 from recall.settings import change_setting
 from recall.store import Store
@@ -51,8 +54,9 @@ def tiny_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def encoder_folder():
-    """The real one, from the hub. Being of the session, this runs before `home` cuts off the network."""
-    return fetch_encoder(DEFAULT_ENCODER).tokenizer.parent
+    """The real one, from the hub. In a new process, since in this one `home` may have cut off the network."""
+    fetch = "from recall.embed.source import *; print(fetch_encoder(DEFAULT_ENCODER).tokenizer.parent)"
+    return Path(subprocess.check_output([sys.executable, "-c", fetch], text=True).strip())
 
 
 @pytest.fixture

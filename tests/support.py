@@ -66,6 +66,13 @@ def add_frames(store, images, start=0, monitor="screen", windows=()):
     return ids
 
 
+def add_read_pictures(store, images):
+    """Frames in which no text was found."""
+    for frame_id in (ids := add_frames(store, images)):
+        store.jobs.finish("text", frame_id)
+    return ids
+
+
 def add_read_frames(store, screens, start=0, monitor="screen", caption=None):
     """Consecutive two-second frames, each showing the given lines of text."""
     ids = add_frames(

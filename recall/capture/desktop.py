@@ -1,5 +1,6 @@
 """The interface that each platform fills, and the choice among them."""
 
+import math
 import os
 import sys
 from dataclasses import dataclass
@@ -7,38 +8,53 @@ from typing import Protocol
 
 from recall.errors import RecallError
 from recall.pictures.cells import Pixels
-from recall.scene import Box, Window, visible_on
+from recall.scene import Box, LiveWindow
 
 
 class NoDesktop(RecallError):
     """Nobody can be working at this machine."""
 
 
+class NoWindowList(RecallError):
+    """The screen can be captured, but nothing on it could be hidden."""
+
+
 @dataclass(frozen=True)
 class Screen:
     monitor: str
-    box: Box
+    box: Box  # in the desktop's units, as windows are
     pixels: Pixels
+
+    def place(self, box: Box) -> Box:
+        """In this screen's pixels, rounded outwards. It may reach beyond them."""
+        down, across = (side / units for side, units in zip(self.pixels.shape, self.box[:1:-1], strict=True))
+        box = box.moved(-self.box.left, -self.box.top)
+        left, top = math.floor(box.left * across), math.floor(box.top * down)
+        return Box(left, top, math.ceil(box.right * across) - left, math.ceil(box.bottom * down) - top)
+
+    @property
+    def whole(self) -> Box:
+        return Box(0, 0, *self.pixels.shape[::-1])
 
 
 class Desktop(Protocol):
-    """Used from one thread. After any error it is closed, and another is opened."""
+    """Used from one thread. After any error but `NoWindowList` it is closed, and another is opened."""
 
     def screens(self) -> list[Screen]: ...
 
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[LiveWindow]:
         """Front to back, with their title bars. Not the wallpaper, the minimised, or other workspaces'."""
+
+    def await_windows(self, seconds: float) -> None:
+        """Sleeps that long, or if it can tell, until the windows change."""
+
+    def is_locked(self) -> bool:
+        """Or showing a screensaver."""
 
     def idle_seconds(self) -> float:
         """Since the last key or mouse event; 0 if that cannot be known."""
 
     def close(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class Shot:
-    screen: Screen
-    windows: list[Window]
 
 
 def open_desktop() -> Desktop:
@@ -55,8 +71,3 @@ def open_desktop() -> Desktop:
     from recall.capture.x11 import X11Desktop
 
     return X11Desktop(os.environ["DISPLAY"])
-
-
-def take_shots(desktop: Desktop) -> list[Shot]:
-    windows = desktop.windows()
-    return [Shot(screen, visible_on(screen.box, windows)) for screen in desktop.screens()]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from recall.cli import adding, config, doctor, finding, recording
+from recall.cli import adding, config, doctor, finding, guarding, recording
 from recall.cli.terminal import printable
 from recall.errors import describe
 
@@ -41,6 +41,9 @@ for command in (
     finding.show,
     adding.import_,
     adding.index,
+    guarding.forget,
+    guarding.key,
+    guarding.backup,
     config.config,
     doctor.doctor,
 ):

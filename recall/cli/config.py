@@ -1,7 +1,11 @@
 """Commands for the settings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 import click
 
+from recall.cli.guarding import offer_to_forget
 from recall.cli.terminal import notify
 from recall.errors import RecallError
 from recall.home import Home, write_private
@@ -15,6 +19,7 @@ def config(context: click.Context) -> None:
     \b
     recall config set capture.interval 5
     recall config set visual.model off
+    recall config set privacy.exclude_apps '["Signal", "Slack"]'
     """
     if context.invoked_subcommand is None:
         import tomlkit
@@ -31,10 +36,13 @@ def config(context: click.Context) -> None:
 @click.argument("key")
 def get(key: str) -> None:
     """Print one setting."""
+    import tomlkit
+
     from recall.settings import load_settings, require_key
 
     require_key(key)
-    click.echo(load_settings(Home.find().settings_file).by_key()[key])
+    value = load_settings(Home.find().settings_file).by_key()[key]
+    click.echo(value if isinstance(value, str) else tomlkit.item(value).as_string())
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
@@ -44,7 +52,8 @@ def set_(key: str, value: str) -> None:
     """Change one setting."""
     from recall.settings import change_setting
 
-    visual = change_setting(Home.find().settings_file, key, value).visual
+    with _offering_to_forget():
+        visual = change_setting(Home.find().settings_file, key, value).visual
     if key.startswith("visual.") and visual.enabled:
         try:
             visual.source.locate()
@@ -55,12 +64,21 @@ def set_(key: str, value: str) -> None:
 @config.command()
 def edit() -> None:
     """Open the settings in your editor, then check them."""
-    from recall.settings import load_settings
-
     path = Home.find().settings_file
     if not path.exists():
         write_private(
             path, "# Recall's settings. `recall config` lists them all, in a form that fits here.\n"
         )
-    click.edit(filename=str(path))
-    load_settings(path)
+    with _offering_to_forget():
+        click.edit(filename=str(path))
+
+
+@contextmanager
+def _offering_to_forget() -> Iterator[None]:
+    from recall.settings import PrivacySettings, load_settings
+
+    path, old = Home.find().settings_file, PrivacySettings()
+    with suppress(RecallError):  # the change may be what mends the file
+        old = load_settings(path).privacy
+    yield
+    offer_to_forget(old, load_settings(path).privacy)

@@ -1,6 +1,7 @@
 """Commands that look things up."""
 
 import json
+import sys
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recall.cli.terminal import notify, open_history, printable
+from recall.cli.terminal import notify, open_history, printable, unrecorded
 from recall.home import Home, private_opener
+from recall.privacy.own_output import GUTTER
 
 if TYPE_CHECKING:
     from recall.search.messages import Hit, Stretch
@@ -61,6 +63,7 @@ def search(
     """
     from recall.finder import Finder, make_filter
 
+    click.get_current_context().with_resource(unrecorded())
     example = int(like) if like and like.isdecimal() and not Path(like).exists() else like
     shown: set[int] = set()
     said: set[str] = set()
@@ -102,8 +105,10 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
         with open(out, "wb", opener=private_opener) as file:
             picture.save(file, "PNG")
     if with_text or not out:
-        for line in history.text(frame_id).split("\n"):
-            click.echo(printable(line))
+        text, gutter = history.text(frame_id), click.style(GUTTER, dim=True) * sys.stdout.isatty()
+        with unrecorded():
+            for line in text.split("\n"):
+                click.echo(gutter + printable(line))
 
 
 def _describe(hit: "Hit", id_width: int) -> str:

@@ -92,6 +92,9 @@ class RunningDaemon:
         """Lifts its CPU budget for a few seconds."""
         self._request("POST", "/hurry", _REPORT_SECONDS)
 
+    def drop_caches(self) -> None:
+        self._request("POST", "/drop_caches", _REPORT_SECONDS)
+
     def search(self, request: Request) -> Answer:
         body = json.dumps(asdict(request), default=datetime.isoformat).encode()
         return Answer.from_json(self._request("POST", "/search", _QUERY_SECONDS, body, "application/json"))

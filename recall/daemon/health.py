@@ -11,6 +11,7 @@ from recall.indexing.backlog import set_aside_problem
 from recall.indexing.visual import maker_of
 from recall.settings import Settings, VisualSettings, load_settings
 from recall.store import Store
+from recall.store.facts import Fact
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import Key, move_key_to_keyring
 from recall.store.vectors import Maker
@@ -19,11 +20,13 @@ from recall.store.vectors import Maker
 def gather_status(home: Home, pid: int | None, report: Report, key: Key | None = None) -> Status:
     """Never fails: whatever cannot be found out becomes a problem. With a key, the keyring is left alone."""
     pause = current_pause(home)
-    running_state: State = "paused" if pause else "waiting" if "recorder" in report.problems else "recording"
+    is_waiting = "recorder" in report.problems or report.is_blind
+    running_state: State = "paused" if pause else "waiting" if is_waiting else "recording"
     status = Status(
         state=running_state if pid else "stopped",
         pid=pid,
         problems=list(report.problems.values()),
+        notes=list(dict.fromkeys(report.notes)),
         download=report.download,
         engine=report.engine,
     )
@@ -60,6 +63,10 @@ def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
             status.notes.append(
                 f"To stay within storage.max_size, frames before {since:%Y-%m-%d %H:%M} keep no picture."
             )
+    if Fact.KEY_SHOWN not in store.facts:
+        status.notes.append(
+            "Write down the recovery key, without which a lost keyring loses all: `recall key`."
+        )
     status.pending = Pending(text=store.jobs.count_waiting(Backlog(Stage.TEXT)))
     stages = [Stage.TEXT]
     if not settings or settings.visual.enabled:

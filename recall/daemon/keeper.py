@@ -1,4 +1,4 @@
-"""Applies the storage limits in a thread of its own, since lowering one can mean minutes of work."""
+"""Applies the storage limits and finishes erasures, in a thread of its own, since that can take minutes."""
 
 import threading
 import time
@@ -6,16 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from recall.daemon.log import report
-from recall.settings import StorageSettings
+from recall.settings import Settings
 from recall.store import Store
 from recall.store.keys import Key
 
 _POLL_SECONDS = 2
+_OVERDUE_SECONDS = 10  # after which a run that gets no more looks has ended
 _BREATH_SECONDS = 0.1  # between steps, in which other writers get their turn
 
 
 class Keeper:
-    def __init__(self, store_file: Path, key: Key, settings: Callable[[], StorageSettings]) -> None:
+    def __init__(self, store_file: Path, key: Key, settings: Callable[[], Settings]) -> None:
         self.problem: str | None = None
         self._settings = settings
         self._stopping = threading.Event()
@@ -37,5 +38,6 @@ class Keeper:
                 self._stopping.wait(_POLL_SECONDS)
 
     def _step(self, store: Store) -> bool:
-        settings = self._settings()
-        return store.retention.step(settings.max_size_bytes, settings.keep_since_ms(time.time()))
+        settings, now = self._settings(), time.time()
+        store.eraser.tidy(round(1000 * (now - settings.capture.interval - _OVERDUE_SECONDS)))
+        return store.retention.step(settings.storage.max_size_bytes, settings.storage.keep_since_ms(now))

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+import apsw
 from filelock import FileLock, Timeout
 
 from recall.daemon.budget import Budget, is_on_battery
@@ -27,11 +28,13 @@ from recall.daemon.worker import SEARCH, Assignment
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
 from recall.indexing.visual import Query
+from recall.processes import forbid_core_dumps
 from recall.search.messages import Request
-from recall.settings import load_settings
+from recall.settings import Settings, load_settings
 from recall.store import Store
 from recall.store.jobs import Stage
 from recall.store.keys import move_key_to_keyring
+from recall.times import to_ms
 
 _SETTINGS_POLL_SECONDS = 1.0
 _FIRST_KEYRING_RETRY_SECONDS = 30.0
@@ -45,6 +48,7 @@ class AlreadyRunning(RecallError):
 def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
     """Runs in the main thread until SIGTERM or SIGINT, or until the data folder is deleted."""
     os.umask(0o077)
+    forbid_core_dumps()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # Set from another thread: the interrupted one may be holding the event's lock.
@@ -73,18 +77,18 @@ class _Daemon:
         self._home = home
         self._store = store
         self._settings = load_settings(home.settings_file)
-        self._recorder = Recorder(store, lambda: current_pause(home) is not None)
+        self._recorder = Recorder(
+            store, lambda: current_pause(home) is not None, lambda: self._reload().privacy
+        )
         self._last_tick = -float("inf")
         self._on_battery = False
         store.jobs.retry_failed()
         self._budget = Budget()
-        self._keeper = Keeper(store.path, store.key, lambda: self._settings.storage)
+        self._keeper = Keeper(store.path, store.key, lambda: self._settings)
         self._supervisors: dict[str, Supervisor] = {}
 
     def step(self) -> None:
-        # The last good settings stay in force. `status` reads the file too, and names the fault.
-        with suppress(RecallError, OSError):
-            self._settings = load_settings(self._home.settings_file)
+        self._reload()
         if self._seconds_to_next_tick() <= 0:
             self._last_tick = time.monotonic()
             self._recorder.tick(timedelta(seconds=self._settings.capture.interval))
@@ -102,6 +106,7 @@ class _Daemon:
         if self._seconds_to_next_tick() < -_STALLED_SECONDS:
             problems["recorder"] = "The recorder has been stuck for over a minute; stop and start it."
         report = Report({part: problem for part, problem in problems.items() if problem}, self._on_battery)
+        report.is_blind, report.notes = self._recorder.is_blind, self._recorder.notes
         if visual := supervisors.get(Stage.VISUAL):
             report.download, report.engine = visual.download, visual.engine
         return report
@@ -111,6 +116,10 @@ class _Daemon:
 
     def hurry(self) -> None:
         self._budget.hurry()
+
+    def drop_caches(self) -> None:
+        for supervisor in list(self._supervisors.values()):
+            supervisor.replace_worker()
 
     def embed(self, query: Query) -> Future[Any]:
         if visual := self._supervisors.get(Stage.VISUAL):
@@ -125,6 +134,14 @@ class _Daemon:
         self._keeper.stop()
         for supervisor in self._supervisors.values():
             supervisor.stop()
+        with suppress(apsw.Error):  # the next start does it, and reports the cause
+            self._store.eraser.tidy(to_ms(datetime.now()))
+
+    def _reload(self) -> Settings:
+        # The last good settings stay in force. `status` reads the file too, and names the fault.
+        with suppress(RecallError, OSError):
+            self._settings = load_settings(self._home.settings_file)
+        return self._settings
 
     def _seconds_to_next_tick(self) -> float:
         return self._last_tick + self._settings.capture.interval - time.monotonic()

@@ -31,6 +31,8 @@ class Report:
 
     problems: dict[str, str] = field(default_factory=dict)  # by the part that has it
     on_battery: bool = False
+    is_blind: bool = False  # to the screen, which is locked, say
+    notes: list[str] = field(default_factory=list)
     download: Download | None = None
     engine: str | None = None
 

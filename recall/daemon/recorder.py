@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from recall.capture.desktop import Desktop, NoDesktop, Shot, open_desktop, take_shots
+from recall.capture.camera import Camera, Shot
+from recall.capture.desktop import Desktop, NoDesktop, NoWindowList, open_desktop
 from recall.capture.sampler import Sampler
 from recall.daemon.log import report
 from recall.indexing.reel import Reel
+from recall.settings import PrivacySettings
 from recall.store import Store
 
 # A tick later than this was held up by sleep, and nobody knows what the screen showed meanwhile.
@@ -24,12 +26,21 @@ class _Monitor:
 
 
 class Recorder:
-    def __init__(self, store: Store, is_paused: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        is_paused: Callable[[], bool],
+        privacy: Callable[[], PrivacySettings] = PrivacySettings,
+    ) -> None:
         self._store = store
         self._is_paused = is_paused
+        self._privacy = privacy
         self._desktop: Desktop | None = None
+        self._camera: Camera | None = None
         self._monitors: dict[str, _Monitor] = {}
         self.problem: str | None = None  # why the last tick recorded nothing
+        self.notes: list[str] = []  # on what it left out
+        self.is_blind = False  # for a reason that is no fault, such as a locked screen
         self.idle_seconds = 0.0  # the user's, at the last tick; 0 if that cannot be known
 
     def tick(self, interval: timedelta) -> None:
@@ -40,7 +51,9 @@ class Recorder:
         except Exception as error:
             self.problem = report(error, unless=self.problem)
             self.idle_seconds = math.inf if isinstance(error, NoDesktop) else 0
-            self.close()
+            self._monitors = {}
+            if not isinstance(error, NoWindowList):
+                self.close()
 
     def record(self, shots: list[Shot], now: datetime, interval: timedelta) -> None:
         unbroken = {
@@ -54,18 +67,21 @@ class Recorder:
         }
 
     def close(self) -> None:
-        self._monitors = {}
+        self._monitors, self._camera = {}, None
         if self._desktop:
             desktop, self._desktop = self._desktop, None
             desktop.close()
 
     def _shoot(self) -> list[Shot]:
         self._desktop = self._desktop or open_desktop()
+        self._camera = self._camera or Camera(self._desktop, self._privacy)
         self.idle_seconds = self._desktop.idle_seconds()
         if self._is_paused():
+            self.notes, self.is_blind = [], False
             return []
         self._store.require_room()
-        shots = take_shots(self._desktop)
+        shots = self._camera.shoot()
+        self.notes, self.is_blind = self._camera.notes, not shots
         # Asked again, so that nothing shown after `recall pause` has returned can be stored.
         return [] if self._is_paused() else shots
 

@@ -37,6 +37,8 @@ class Served(Protocol):
 
     def hurry(self) -> None: ...
 
+    def drop_caches(self) -> None: ...
+
     def embed(self, query: Query) -> Future[Any]: ...
 
     def search(self, request: messages.Request) -> Future[Any]: ...
@@ -54,6 +56,10 @@ def serve(daemon: Served) -> Iterator[Address]:
         daemon.hurry()
         return _json(None)
 
+    async def drop_caches(_: Request) -> Response:
+        daemon.drop_caches()
+        return _json(None)
+
     async def embed(request: Request) -> Response:
         def read(body: bytes) -> Query:
             is_picture = request.headers.get("content-type") == "image/png"
@@ -64,7 +70,9 @@ def serve(daemon: Served) -> Iterator[Address]:
     async def search(request: Request) -> Response:
         return await _relay(request, _read_search, daemon.search)
 
-    posts = [Route(f"/{post.__name__}", post, methods=["POST"]) for post in (hurry, embed, search)]
+    posts = [
+        Route(f"/{post.__name__}", post, methods=["POST"]) for post in (hurry, drop_caches, embed, search)
+    ]
     app = Starlette(routes=[Route("/report", report), Route("/status", status), *posts])
     with socket.create_server((HOST, 0)) as listener:
         address = Address(

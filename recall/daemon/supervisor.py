@@ -47,7 +47,7 @@ class Supervisor:
         self._memory_limit = settings.memory_limit_bytes if isinstance(settings, VisualSettings) else None
         self._questions: deque[tuple[object, Future[Any]]] = deque()
         self._bell, self._bell_push = multiprocessing.Pipe(duplex=False)
-        self._stopping = threading.Event()
+        self._stopping, self._retiring = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._supervise, name=assignment.role)
         self._thread.start()
 
@@ -59,6 +59,11 @@ class Supervisor:
         if not self._thread.is_alive():
             self._refuse_questions(_STOPPED)
         return answer
+
+    def replace_worker(self) -> None:
+        """Ends the present one, which is the sure way to empty its caches. Its question goes to the next."""
+        self._retiring.set()
+        self._bell_push.send(None)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -75,7 +80,8 @@ class Supervisor:
             try:
                 if must_run or self._await_work():
                     self._run_worker()
-                must_run, delay, self.problem = False, FIRST_RETRY_SECONDS, None
+                    must_run = must_run and self._retiring.is_set()
+                delay, self.problem = FIRST_RETRY_SECONDS, None
             except Exception as error:
                 # A worker logs its own failure.
                 self.problem = str(error) if isinstance(error, _WorkerFailed) else report(error)
@@ -91,12 +97,13 @@ class Supervisor:
         stage = self.assignment.stage
         with Store(self.assignment.store_file, self.assignment.key) as store:
             while not self._stopping.is_set():
-                if self._questions or (
-                    stage and self._may_index() and store.jobs.any_waiting(Backlog(stage))
-                ):
+                if self._questions or (stage and self._may_index() and store.jobs.any_ready(Backlog(stage))):
                     return True
                 self._sleep(_QUEUE_POLL_SECONDS if stage == Stage.TEXT else _SLOW_POLL_SECONDS)
         return False
+
+    def _is_dismissed(self) -> bool:
+        return self._stopping.is_set() or self._retiring.is_set()
 
     def _may_index(self) -> bool:
         return bool(self.assignment.stage and self._budget.allows(self.assignment.stage))
@@ -108,6 +115,7 @@ class Supervisor:
 
     def _run_worker(self) -> None:
         """Returns when the worker has gone idle or been stopped, and raises if it failed."""
+        self._retiring.clear()
         context = multiprocessing.get_context("spawn")
         pipe, workers_end = context.Pipe()
         reasons = bool(self._questions), self._may_index()
@@ -117,7 +125,7 @@ class Supervisor:
         try:
             with pipe, suppress(EOFError, ConnectionError):
                 self._converse(pipe, psutil.Process(process.pid))
-            if not self._stopping.is_set():
+            if not self._is_dismissed():
                 process.join(_EXIT_SECONDS)
         except _WorkerFailed:
             process.join(_GRACE_SECONDS)  # it is already on its way out
@@ -128,14 +136,14 @@ class Supervisor:
             process.kill()
             process.join()
             self.download = self.engine = None
-        if process.exitcode and not self._stopping.is_set():
+        if process.exitcode and not self._is_dismissed():
             raise RecallError(f"The {self.assignment.role} worker died (exit status {process.exitcode}).")
 
     def _converse(self, pipe: Connection, worker: psutil.Process) -> None:
         """A question is queued until answered, so one that meets an exiting worker goes to the next."""
         is_ready = is_answering = is_withdrawn = permitted = False
         charged = 0.0
-        while not self._stopping.is_set():
+        while not self._is_dismissed():
             charged = self._account_for(worker, charged)
             if is_ready and permitted != self._may_index():
                 pipe.send(Permit(permitted := not permitted))

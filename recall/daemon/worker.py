@@ -62,7 +62,7 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                     _index(store, Stage.TEXT, TextIndexer(store, settings.script), pipe)
                 case MeaningSettings():
                     adopt_encoder(store, files := fetch_encoder(settings.model, lambda *_: None))
-                    if store.jobs.any_waiting(Backlog(Stage.MEANING)):
+                    if store.jobs.any_ready(Backlog(Stage.MEANING)):
                         _index(store, Stage.MEANING, MeaningIndexer(store, files), pipe)
                 case VisualSettings():
                     _work_on_looks(store, settings, pipe, has_query, may_index)
@@ -85,7 +85,7 @@ def _work_on_looks(
     store: Store, settings: VisualSettings, pipe: Connection, has_query: bool, may_index: bool
 ) -> None:
     adopt(store, files := fetch_model(settings, lambda done, total: pipe.send(Download(done, total))))
-    if not has_query and not (may_index and store.jobs.any_waiting(Backlog(Stage.VISUAL))):
+    if not has_query and not (may_index and store.jobs.any_ready(Backlog(Stage.VISUAL))):
         return
     pipe.send(Loading())
     model = VisualModel.load(settings, files, store.path.parent)

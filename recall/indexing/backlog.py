@@ -42,6 +42,8 @@ class Consumer(Generic[Result]):
             if is_out_of_memory(error):
                 store.jobs.release(stage, frame_id)
                 raise RecallError(f"The {stage} stage ran out of memory.") from error
+            if not store.jobs.is_mine(stage, frame_id):  # it was forgotten meanwhile
+                return True
             store.jobs.fail(stage, frame_id, describe(error))
             self._failed_in_a_row.add(frame_id)
             if len(self._failed_in_a_row) >= _MAX_FAILED_IN_A_ROW:
@@ -54,7 +56,8 @@ class Consumer(Generic[Result]):
             raise
         self._failed_in_a_row.clear()
         with store.transaction():
-            if store.jobs.finish(stage, frame_id):
+            if store.jobs.is_mine(stage, frame_id):
+                store.jobs.finish(stage, frame_id)
                 self._indexer.save(frame, result)
         return True
 

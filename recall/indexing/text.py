@@ -3,11 +3,15 @@
 from contextlib import suppress
 
 from recall.errors import RecallError
+from recall.filters import Filter
+from recall.indexing.redaction import Redaction, Redactor
 from recall.ocr.models import Script, load_model
-from recall.scene import Line
+from recall.scene import Box, Line
 from recall.store import Store
 from recall.store.frames import Frame
-from recall.store.jobs import Stage
+from recall.store.jobs import Backlog, Stage
+
+_TYPING_MS = 30_000
 
 
 class TextIndexer:
@@ -17,20 +21,23 @@ class TextIndexer:
         self._store = store
         self._script = script
         self._reader = Reader(load_model(script))
+        self._redactor = Redactor(store)
         self._is_fresh = True
 
-    def compute(self, frame: Frame) -> list[Line]:
+    def compute(self, frame: Frame) -> Redaction:
         if self._is_fresh and frame.previous_id and self._store.words.script_of(frame) == self._script:
             self._learn_from(frame.previous_id)
         self._is_fresh = False
-        windows = self._store.frames.windows(frame.id)
+        windows, picture = self._store.frames.windows(frame.id), self._store.pictures.get(frame.id)
         titles = [
             Line(window.caption.title, None, window.caption) for window in windows if window.caption.title
         ]
-        return titles + self._reader.read(self._store.pictures.get(frame.id), windows)
+        lines = titles + self._reader.read(picture, windows)
+        return self._redactor.plan(frame, lines, windows, Box(0, 0, *picture.size))
 
-    def save(self, frame: Frame, lines: list[Line]) -> None:
-        self._store.words.put(frame, lines, self._script)
+    def save(self, frame: Frame, redaction: Redaction) -> None:
+        self._redactor.apply(frame, redaction)
+        self._store.words.put(self._store.frames.get(frame.id), redaction.lines, self._script)
         self._store.jobs.add(Stage.MEANING, frame.id)
 
     def _learn_from(self, frame_id: int) -> None:
@@ -40,3 +47,15 @@ class TextIndexer:
             if not store.jobs.is_pending(Stage.TEXT, frame_id):
                 lines = store.words.on_frame(store.frames.get(frame_id))
                 self._reader.learn(store.pictures.get(frame_id), store.frames.windows(frame_id), lines)
+
+
+def reading_before_showing(store: Store, frame: Frame) -> Backlog:
+    """What must be read first: the frame, and those just after it, which may complete a half-typed secret."""
+    soon_after = Filter(until_ms=frame.end_ms + _TYPING_MS)
+    *_, last = frame, *store.frames.between(frame.run_id, frame.id, 2**62, soon_after)
+    return Backlog(Stage.TEXT, last.id, run_id=frame.run_id)
+
+
+def require_read(store: Store, frame: Frame) -> None:
+    if store.jobs.is_pending(Stage.TEXT, frame.id):
+        raise RecallError(f"Frame {frame.id} could not be checked for secrets; `recall status` says why.")

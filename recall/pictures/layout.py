@@ -1,18 +1,20 @@
 """Where each cell of a picture comes from. A layout names sheets, never other frames, so it has no chain."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from recall.pictures.cells import CELL, Cells, Pixels
+from recall.scene import Box
 
 # [height, columns]. A cell is a row of a sheet, in its own column, or else below zero, ~colour.
 Layout = NDArray[np.int32]
 
 PLAIN = -1  # as a sheet's number
+BLACK = ~0  # as a cell
 ROW_BITS = 16
 ROW_MASK = 2**ROW_BITS - 1
 
@@ -52,15 +54,30 @@ def render(layout: Layout, open_sheet: Callable[[int], tuple[int, Cells]]) -> Pi
     """As wide as the whole cells. `open_sheet` gives a sheet's first column and its cells."""
     sources = layout.ravel()
     canvas = np.empty((len(sources), CELL), np.uint32)
-    by_sheet = np.argsort(sheet_of(sources).astype(np.int16), kind="stable")
-    numbers, starts = np.unique(sheet_of(sources)[by_sheet], return_index=True)
-    for number, cells in zip(numbers, np.split(by_sheet, starts[1:]), strict=True):
+    order = np.argsort(sheet_of(sources).astype(np.int16), kind="stable")
+    numbers, starts = np.unique(sheet_of(sources)[order], return_index=True)
+    for number, cells in zip(numbers, np.split(order, starts[1:]), strict=True):
         if number == PLAIN:
             canvas[cells] = ~sources[cells, None]
         else:
             first_column, sheet = open_sheet(int(number))
             canvas[cells] = sheet[sources[cells] & ROW_MASK, cells % layout.shape[1] - first_column]
     return canvas.reshape(len(layout), -1)
+
+
+def under(layout: Layout, box: Box) -> Layout:
+    """A view of the cells that the box touches."""
+    box = box.within(Box(0, 0, CELL * layout.shape[1], len(layout)))
+    return layout[box.top : box.bottom, box.left // CELL : -(-box.right // CELL)]
+
+
+def by_sheet(layouts: Iterable[Layout]) -> dict[int, list[Layout]]:
+    """Those that draw on each sheet."""
+    users: dict[int, list[Layout]] = {}
+    for layout in layouts:
+        for number in sheets_in(layout):
+            users.setdefault(number, []).append(layout)
+    return users
 
 
 def cells_on(number: int, layouts: Sequence[Layout]) -> NDArray[np.intp]:

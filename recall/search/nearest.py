@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors, signs_of
 
 _BY_SIGNS, _EXACTLY = 2000, 160  # candidates
-_SAMPLED_ONE_IN = 23  # of the distances, to estimate how far those reach
+_SAMPLED_ONE_IN, _SAMPLE_MARGIN = 23, 20  # of the distances, to estimate how far those reach
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
 _FEW_SHARE = 0.2  # of the vectors; so few are quicker to copy out than it is to scan all
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
@@ -52,7 +52,7 @@ class SignIndex:
 def _scan(
     target: Vector, ids: NDArray[np.int64], signs: NDArray[np.uint8], has_run: NDArray[np.bool_] | None
 ) -> NDArray[np.int64]:
-    """The ids of about `_BY_SIGNS` that are near, best first."""
+    """The ids of `_BY_SIGNS` that are near, best first."""
     allowed = None if has_run is None else has_run.take(ids & RUN_MASK, mode="clip")
     if allowed is not None and np.count_nonzero(allowed) <= _FEW_SHARE * len(ids):
         few = np.flatnonzero(allowed)
@@ -74,10 +74,12 @@ def _near_rows(
     if allowed is not None:
         distances = np.where(allowed, distances, np.inf)
     sample = np.sort(distances[::_SAMPLED_ONE_IN])
-    radius = min(sample[_BY_SIGNS // _SAMPLED_ONE_IN :][:1].min(initial=np.inf), 8 * len(query))
+    radius = min(
+        sample[_BY_SIGNS // _SAMPLED_ONE_IN + _SAMPLE_MARGIN :][:1].min(initial=np.inf), 8 * len(query)
+    )
     near = np.flatnonzero(distances <= radius)[::-1]
     # Identical screens could fill the edge without end, so the newest of equals come first.
-    return near[np.argsort(distances[near], kind="stable")[: 2 * _BY_SIGNS]]
+    return near[np.argsort(distances[near], kind="stable")[:_BY_SIGNS]]
 
 
 def _rescored(vectors: Vectors, maker: Maker, target: Vector, scan: Future[NDArray[np.int64]]) -> Nearest:

@@ -10,6 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from recall.store.lexicon import Counts, Lexicon
+from recall.tokens import LOOKALIKES, skeleton
 
 EXACT, MISREAD, START, SLIP, PART = 1.0, 0.85, 0.7, 0.7, 0.55
 PLENTY = 500  # lines; with so many that hold the word itself, nobody will get to its variants
@@ -19,8 +20,8 @@ _MOST_MISREADINGS = 256
 _SHORTEST_START, _SHORTEST_PART, _SHORTEST_SLIP, _SHORTEST_DOUBLE_SLIP = 3, 4, 4, 8
 _LONGEST = 64
 _RARE_BESIDE = 20  # a word that is this much rarer than its neighbour is itself likely a slip
-_LOOKALIKES = [("0", "o"), ("1", "l", "i"), ("5", "s"), ("8", "b"), ("rn", "m"), ("vv", "w")]
-_LOOKALIKES_OF = {piece: group for group in _LOOKALIKES for piece in group}
+_PIECES = sorted({piece for pair in LOOKALIKES for piece in pair})
+_LOOKALIKES_OF = {piece: [one for one in _PIECES if skeleton(one) == skeleton(piece)] for piece in _PIECES}
 
 
 def variants(word: str, lexicon: Lexicon, thorough: bool) -> dict[str, tuple[float, int]]:

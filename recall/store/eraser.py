@@ -1,17 +1,24 @@
 """Takes pictures or whole frames out of the store, leaving nothing that only they showed."""
 
 import json
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 
 import apsw
 
+from recall.errors import StoreError
+from recall.store.facts import Fact, Facts
 from recall.store.frames import Frames
 from recall.store.jobs import Jobs, Stage
 from recall.store.pictures import Pictures
+from recall.store.scrubbing import scrubbing
 from recall.store.words import Words
 
+READER_PATIENCE_SECONDS = 60
+
 _CHECKPOINT_PATIENCE_MS = 200
+_BREATH_SECONDS = 0.02  # between runs, in which other writers get their turn
 _GIVEN = "(SELECT value FROM json_each(:ids))"
 _DROP_UNUSED = """
     DELETE FROM captions WHERE run_id = :run AND id NOT IN (
@@ -19,6 +26,13 @@ _DROP_UNUSED = """
         UNION SELECT caption_id FROM lines WHERE run_id = :run AND caption_id IS NOT NULL
     );
     DELETE FROM runs WHERE id = :run AND NOT EXISTS (SELECT 1 FROM frames WHERE run_id = :run)"""
+
+_DELETE_EVERYTHING = """
+    DROP TRIGGER unindex_line;
+    INSERT INTO line_words (line_words) VALUES ('delete-all');
+    INSERT INTO word_parts (word_parts) VALUES ('delete-all');
+    DELETE FROM vocabulary; DELETE FROM line_boxes; DELETE FROM lines;
+    DELETE FROM frames; DELETE FROM runs;"""
 
 
 class Eraser:
@@ -32,6 +46,7 @@ class Eraser:
         self._frames = frames
         self._pictures = pictures
         self._words = words
+        self._facts = Facts(db)
 
     def delete_pictures(self, frame_ids: Collection[int]) -> None:
         """The frames keep whatever has been indexed of them."""
@@ -52,17 +67,75 @@ class Eraser:
                     self._jobs.add(Stage.MEANING, heir)
                 self._db.execute(_DROP_UNUSED, parameters)
 
-    def return_space(self) -> None:
-        """Shrinks the file by the pages that were freed, and empties the log unless a reader is using it."""
+    def forget(self, frame_ids: Sequence[int], on_progress: Callable[[int, int], None]) -> None:
+        """Deletes the frames, and returns once no copy of their pages is left in the file or its log."""
+        done = 0
+        with scrubbing(self._db):
+            for _, ids in self._by_run(frame_ids):
+                on_progress(done, len(frame_ids))
+                self.delete_frames(ids)
+                done += len(ids)
+                time.sleep(_BREATH_SECONDS)
+        deadline = time.monotonic() + READER_PATIENCE_SECONDS
+        while not self.return_space():
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    "The frames are deleted, but another program is still reading the store as it was; "
+                    "the last traces go once it has finished."
+                )
+            time.sleep(_BREATH_SECONDS)
+        on_progress(len(frame_ids), len(frame_ids))
+
+    def delete_everything(self) -> None:
+        """In one go. Frame ids are still not used again."""
+        db = self._db
+        db.pragma("secure_delete", "fast")  # whole pages are cut from the file in any case
+        with db:
+            unindexing = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'unindex_line'").get
+            db.execute(_DELETE_EVERYTHING + unindexing)
+            db.execute("PRAGMA incremental_vacuum").fetchall()
+            self._facts.add(Fact.LOG_HOLDS_ERASED)
+        db.pragma("secure_delete", True)
+
+    def erase_stains(self, recorded_until_ms: int) -> None:
+        """Erases what was painted out of runs that have moved on from it, or that had ended by then.
+
+        That ends a run, so doing it while a secret is still on screen would make every frame a key frame.
+        """
+        ripe = """SELECT id FROM runs JOIN (
+                SELECT run_id AS id, max(last_frame) AS last_painted FROM stained_sheets GROUP BY run_id
+            ) USING (id)
+            WHERE end_ms < ? OR sealed OR monitor IS NULL OR EXISTS (
+                SELECT 1 FROM frames WHERE run_id = runs.id AND id > last_painted
+                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text')
+            )"""
+        for (run_id,) in list(self._db.execute(ripe, (recorded_until_ms,))):
+            with self._db:
+                self._pictures.erase_unshown(run_id)
+                self._facts.add(Fact.LOG_HOLDS_ERASED)
+
+    def return_space(self) -> bool:
+        """Shrinks the file by its free pages, and empties the log. False if a reader is using that."""
         db = self._db
         db.execute("PRAGMA incremental_vacuum").fetchall()
+        self._facts.discard(Fact.LOG_HOLDS_ERASED)
         patience = db.pragma("busy_timeout")
         db.pragma("busy_timeout", _CHECKPOINT_PATIENCE_MS)  # writers wait for as long as this does
-        db.pragma("wal_checkpoint", "truncate")
+        is_busy, *_ = db.pragma("wal_checkpoint", "truncate")
         db.pragma("busy_timeout", patience)
+        if is_busy:
+            self._facts.add(Fact.LOG_HOLDS_ERASED)
+        return not is_busy
+
+    def tidy(self, recorded_until_ms: int) -> None:
+        """Finishes any erasing that had to wait."""
+        self.erase_stains(recorded_until_ms)
+        if Fact.LOG_HOLDS_ERASED in self._facts:
+            self.return_space()
 
     def _delete_pictures(self, run_id: int, ids: list[int]) -> None:
         self._pictures.delete(run_id, ids)
+        self._facts.add(Fact.LOG_HOLDS_ERASED)
         parameters = {"ids": json.dumps(ids), "needs_none": Stage.MEANING}
         self._db.execute(f"DELETE FROM jobs WHERE frame_id IN {_GIVEN} AND stage != :needs_none", parameters)
 

@@ -1,8 +1,10 @@
 """Runs, frames, and the windows on each frame."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta, timezone
+from functools import cache
 from typing import Any, NamedTuple
 
 import apsw
@@ -63,7 +65,7 @@ def caption_id(db: apsw.Connection, run_id: int, caption: Caption | None) -> int
     if caption is None:
         return None
     row = (run_id, *caption)
-    known = db.execute("SELECT id FROM captions WHERE run_id = ? AND app = ? AND title = ?", row).get
+    known = db.execute("SELECT id FROM captions WHERE run_id = ? AND app = ? AND title = ? LIMIT 1", row).get
     return int(known or db.execute("INSERT INTO captions VALUES (NULL, ?, ?, ?) RETURNING id", row).get)
 
 
@@ -96,6 +98,19 @@ class Frames:
                 conditions.append(f"id IN (SELECT run_id FROM captions WHERE instr({folded}, :{name}))")
         query = f"SELECT id FROM runs WHERE {' AND '.join(conditions)} ORDER BY start_ms DESC"
         return integers(self._db, query, parameters)
+
+    def showing(self, fits: Callable[[Caption], bool]) -> dict[int, set[int]]:
+        """By run, the frames that have such a window, in front or not."""
+        captions, fits = defaultdict(list), cache(fits)
+        for number, run_id, app, title in self._db.execute("SELECT id, run_id, app, title FROM captions"):
+            if fits(Caption(app, title)):
+                captions[run_id].append(number)
+        query = """SELECT id FROM frames JOIN windows ON frame_id = id
+            WHERE run_id = ? AND windows.caption_id IN (SELECT value FROM json_each(?))"""
+        return {
+            run_id: set(integers(self._db, query, (run_id, json.dumps(numbers))).tolist())
+            for run_id, numbers in captions.items()
+        }
 
     def is_open(self, run_id: int) -> bool:
         return bool(self._db.execute("SELECT NOT sealed FROM runs WHERE id = ?", (run_id,)).get)

@@ -13,8 +13,14 @@ MAX_FAILURES = 3
 
 _ENQUEUE = """INSERT OR IGNORE INTO jobs (stage, run_start_ms, run_id, frame_id)
     SELECT :stage, runs.start_ms, run_id, frames.id FROM frames JOIN runs ON runs.id = run_id WHERE"""
+_UNREAD = (
+    "EXISTS (SELECT 1 FROM jobs AS text WHERE frame_id = jobs.frame_id AND stage = 'text' AND failures >= {})"
+)
 _WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND frame_id <= :last_frame
-    AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)"""
+    AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)
+    AND run_id = coalesce(:run_id, run_id) AND NOT (:stage = 'visual' AND {_UNREAD.format(MAX_FAILURES)})"""
+# No vector is made of a picture before its secrets have been painted out.
+_READY = f"{_WAITING} AND NOT (:stage = 'visual' AND {_UNREAD.format(0)})"
 
 
 class Stage(StrEnum):
@@ -40,6 +46,7 @@ class Backlog:
     stage: Stage
     last_frame: int = 2**63 - 1
     imported_only: bool = False
+    run_id: int | None = None
 
 
 class Jobs:
@@ -49,6 +56,13 @@ class Jobs:
 
     def add(self, stage: Stage, frame_id: int) -> None:
         self._db.execute(f"{_ENQUEUE} frames.id = :frame", {"stage": stage, "frame": frame_id})
+
+    def redo(self, stage: Stage, frame_id: int) -> None:
+        """Queues the frame afresh if it should have vectors. A worker that is on it now will save nothing."""
+        self.finish(stage, frame_id)
+        self._db.execute(
+            f"{_ENQUEUE} frames.id = :frame AND {_WANTS_VECTORS[stage]}", {"stage": stage, "frame": frame_id}
+        )
 
     def require_vectors_of(self, stage: Stage, model_id: int) -> None:
         """Makes the stage's jobs exactly the frames that lack vectors of this model."""
@@ -90,17 +104,20 @@ class Jobs:
                     self.fail(backlog.stage, frame_id, "The process that was working on it died.")
             taken: int | None = self._db.execute(
                 f"""UPDATE jobs SET worker = :me WHERE stage = :stage AND frame_id = (
-                    SELECT frame_id {_WAITING} AND run_id NOT IN (SELECT value FROM json_each(:busy))
+                    SELECT frame_id {_READY} AND run_id NOT IN (SELECT value FROM json_each(:busy))
                     ORDER BY urgent DESC, run_start_ms DESC, run_id, frame_id LIMIT 1
                 ) RETURNING frame_id""",
                 vars(backlog) | {"me": self._me, "busy": json.dumps(busy_runs)},
             ).get
         return taken
 
-    def finish(self, stage: Stage, frame_id: int) -> bool:
-        """False if the job is gone, and its result should not be stored."""
+    def is_mine(self, stage: Stage, frame_id: int) -> bool:
+        """False once the frame has gone or changed since it was taken."""
+        query = "SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ? AND worker = ?"
+        return bool(self._db.execute(query, (stage, frame_id, self._me)).get)
+
+    def finish(self, stage: Stage, frame_id: int) -> None:
         self._db.execute("DELETE FROM jobs WHERE stage = ? AND frame_id = ?", (stage, frame_id))
-        return self._db.changes() > 0
 
     def fail(self, stage: Stage, frame_id: int, reason: str) -> None:
         """Gives the job back. After a few failures it is set aside, so that the queue moves on."""
@@ -117,8 +134,8 @@ class Jobs:
     def retry_failed(self) -> None:
         self._db.execute("UPDATE jobs SET failures = 0, reason = NULL WHERE failures > 0")
 
-    def any_waiting(self, backlog: Backlog) -> bool:
-        return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {_WAITING})", vars(backlog)).get)
+    def any_ready(self, backlog: Backlog) -> bool:
+        return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {_READY})", vars(backlog)).get)
 
     def count_waiting(self, backlog: Backlog, at_most: int = -1) -> int:
         return int(

@@ -22,6 +22,7 @@ from recall.errors import StoreError
 from recall.home import Home, make_private_folder, write_private
 
 SERVICE = "screen-recall"
+_REMEDY = "; `recall key --restore` takes a recovery key."
 _PROMPT_SECONDS = 30
 _SECURE_PRIORITY = 1  # keyring's own bar: backends below it store nothing, or store it in the clear
 
@@ -44,16 +45,23 @@ def obtain_key(home: Home) -> Key:
     with FileLock(make_private_folder(home.data) / "key.lock", mode=0o600):
         if not id_file.exists():
             if home.store_file.exists():
-                raise StoreError(f"The store's key cannot be looked up, because {id_file} is missing.")
-            new_id, secret = uuid.uuid4().hex, secrets.token_hex(32)
-            if not _put_in_keyring(new_id, secret):
-                write_private(_key_file(home, new_id), secret)
-            write_private(id_file, new_id)
+                raise StoreError(
+                    f"The store's key cannot be looked up, because {id_file} is missing{_REMEDY}"
+                )
+            adopt_key(home, secrets.token_hex(32))
         key = _find(home, id_file.read_text().strip())
         # Not touch() alone: closing any descriptor of the file would drop this process's SQLite locks.
         if not home.store_file.exists():
             home.store_file.touch(0o600)
         return key
+
+
+def adopt_key(home: Home, secret: str) -> None:
+    """Under a new id, so that no entry that the keyring has is overwritten."""
+    new_id = uuid.uuid4().hex
+    if not _put_in_keyring(new_id, secret):
+        write_private(_key_file(home, new_id), secret)
+    write_private(_id_file(home), new_id)
 
 
 def move_key_to_keyring(home: Home) -> bool:
@@ -85,7 +93,9 @@ def _find(home: Home, store_id: str) -> Key:
         cause = "the keyring does not hold it"
     except _KeyringUnavailable as error:
         cause = str(error)
-    raise StoreError(f"The key of the store in {home.data} cannot be had: {cause}, and there is no {file}.")
+    raise StoreError(
+        f"The key of the store in {home.data} cannot be had: {cause}, and there is no {file}{_REMEDY}"
+    )
 
 
 def _put_in_keyring(store_id: str, secret: str) -> bool:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
 
 import apsw
 import numpy as np
 from numpy.typing import NDArray
 
 from recall.store.reading import integers
-from recall.tokens import tokens
+from recall.tokens import LOOKALIKES, tokens
 
 Phrase = Sequence[str]  # tokens in a row
 Counts = dict[str, int]  # of the lines that hold each word
@@ -66,6 +67,14 @@ class Lexicon:
         return self._select(
             "vocabulary WHERE id IN (SELECT rowid FROM word_parts WHERE word GLOB ? LIMIT 300)", f"*{part}*"
         )
+
+    def with_skeleton_holding(self, part: str) -> list[str]:
+        """All of them, by a scan."""
+        bare = reduce(lambda sql, pair: "replace({}, '{}', '{}')".format(sql, *pair), LOOKALIKES, "word")
+        return [
+            word
+            for (word,) in self._db.execute(f"SELECT word FROM vocabulary WHERE instr({bare}, ?)", (part,))
+        ]
 
     def _select(self, source: str, *parameters: int | str) -> Counts:
         return dict(

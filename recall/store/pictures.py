@@ -1,8 +1,7 @@
 """Frames' pictures: a layout for each, and the sheets that the frames of a run share."""
 
 import json
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import apsw
@@ -14,14 +13,15 @@ from PIL import Image
 from recall.errors import RecallError
 from recall.pictures import layout
 from recall.pictures.cells import Cells, to_image
-from recall.pictures.layout import Layout
 from recall.pictures.patcher import Patch
 from recall.pictures.sheets import Sheet
+from recall.scene import Box
 from recall.store.reading import snapshot
 
 # A condition on `frames`.
 HAS_PICTURE = "EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"
 
+_OF_RUN = "FROM pictures JOIN frames ON frames.id = frame_id WHERE run_id = ?"
 _DECODED_BYTES = 128 * 2**20  # enough for all that a 4K frame may draw on
 
 
@@ -60,38 +60,55 @@ class Pictures:
                 layout.render(layout.unpack(packed), partial(self._open_sheet, run_id))[:, :width]
             )
 
+    def paint_out(self, run_id: int, frame_id: int, boxes: Sequence[Box]) -> None:
+        """The frame no longer shows these parts. Their cells stay on the sheets until `erase_unshown`."""
+        if not (
+            packed := self._db.execute("SELECT layout FROM pictures WHERE frame_id = ?", (frame_id,)).get
+        ):
+            return
+        painted = layout.unpack(packed)
+        for box in boxes:
+            cells = layout.under(painted, box)
+            self._db.executemany(
+                """INSERT INTO stained_sheets VALUES (?, ?, ?3)
+                ON CONFLICT DO UPDATE SET last_frame = max(last_frame, ?3)""",
+                [(run_id, number, frame_id) for number in layout.sheets_in(cells)],
+            )
+            cells[:] = layout.BLACK
+        repacked = layout.pack(painted)
+        self._db.execute("UPDATE pictures SET layout = ? WHERE frame_id = ?", (repacked, frame_id))
+        growth = len(repacked) - len(packed)
+        self._db.execute("UPDATE runs SET picture_bytes = picture_bytes + ? WHERE id = ?", (growth, run_id))
+
     def delete(self, run_id: int, frame_ids: Collection[int]) -> None:
         """Erases each cell that no other picture of the run shows. The others come back just as before."""
-        db, doomed = self._db, set(frame_ids)
-        db.execute("UPDATE runs SET sealed = 1 WHERE id = ?", (run_id,))
-        of_run = "FROM pictures JOIN frames ON frames.id = frame_id WHERE run_id = ?"
-        packed = dict(db.execute(f"SELECT frame_id, layout {of_run}", (run_id,)))
-        if packed.keys() - doomed:
-            layouts = {frame_id: layout.unpack(one) for frame_id, one in packed.items()}
-            users = defaultdict(list)
-            for frame_id, one in layouts.items():
-                for number in layout.sheets_in(one):
-                    users[number].append(frame_id)
-            for number, ids in users.items():
-                if gone := [layouts[one] for one in ids if one in doomed]:
-                    self._trim(run_id, number, gone, [layouts[one] for one in ids if one not in doomed])
+        delete = "DELETE FROM pictures WHERE frame_id IN (SELECT value FROM json_each(?)) RETURNING layout"
+        self.erase_unshown(
+            run_id, [one for (one,) in self._db.execute(delete, (json.dumps(list(frame_ids)),))]
+        )
+
+    def erase_unshown(self, run_id: int, deleted: Sequence[bytes] = ()) -> None:
+        """Ends the run, and erases the cells that were painted out or that only those layouts showed."""
+        db, where = self._db, "WHERE run_id = ? AND number = ?"
+        unstain = "DELETE FROM stained_sheets WHERE run_id = ? RETURNING number"
+        stained = {number for (number,) in db.execute(unstain, (run_id,))}
+        if kept := [layout.unpack(one) for (one,) in db.execute(f"SELECT layout {_OF_RUN}", (run_id,))]:
+            users, losers = layout.by_sheet(kept), layout.by_sheet(map(layout.unpack, deleted))
+            for number in stained | losers.keys():
+                if number not in users:
+                    db.execute(f"DELETE FROM sheets {where}", (run_id, number))
+                    continue
+                shown = layout.cells_on(number, users[number])
+                if number in stained or not np.isin(layout.cells_on(number, losers[number]), shown).all():
+                    trimmed = self._sheet(run_id, number).keeping(*layout.rows_and_columns(shown))
+                    db.execute(f"UPDATE sheets SET data = ? {where}", (trimmed.data, run_id, number))
         else:
             db.execute("DELETE FROM sheets WHERE run_id = ?", (run_id,))
-        listed = json.dumps(list(doomed))
-        db.execute("DELETE FROM pictures WHERE frame_id IN (SELECT value FROM json_each(?))", (listed,))
         db.execute(
-            f"""UPDATE runs SET picture_bytes = (SELECT total(length(layout)) {of_run})
+            f"""UPDATE runs SET sealed = 1, picture_bytes = (SELECT total(length(layout)) {_OF_RUN})
                 + (SELECT total(length(data)) FROM sheets WHERE run_id = ?) WHERE id = ?""",
             (run_id,) * 3,
         )
-
-    def _trim(self, run_id: int, number: int, gone: list[Layout], kept: list[Layout]) -> None:
-        where = "WHERE run_id = ? AND number = ?"
-        if not kept:
-            self._db.execute(f"DELETE FROM sheets {where}", (run_id, number))
-        elif not np.isin(layout.cells_on(number, gone), still_shown := layout.cells_on(number, kept)).all():
-            trimmed = self._sheet(run_id, number).keeping(*layout.rows_and_columns(still_shown))
-            self._db.execute(f"UPDATE sheets SET data = ? {where}", (trimmed.data, run_id, number))
 
     def _open_sheet(self, run_id: int, number: int) -> tuple[int, Cells]:
         sheet = self._sheet(run_id, number)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -11,11 +11,14 @@ import sqlite_vec
 
 from recall.errors import StoreError
 from recall.home import Home
+from recall.store.cipher import connect
 from recall.store.eraser import Eraser
+from recall.store.facts import Facts
 from recall.store.frames import Frames
 from recall.store.jobs import Jobs
 from recall.store.keys import Key, obtain_key
 from recall.store.lexicon import Lexicon, distinct_words, spaced
+from recall.store.painter import Painter
 from recall.store.pictures import Pictures
 from recall.store.reading import snapshot
 from recall.store.retention import Retention
@@ -27,6 +30,7 @@ from recall.tokens import fold
 _BUSY_TIMEOUT_MS = 60_000
 _STEPS_BETWEEN_CHECKS = 20_000
 _SEARCH_CACHE_KIBIBYTES = 6 * 1024
+_PAGES_COPIED_AT_ONCE = 4096
 _LOG_BYTES_KEPT = 4 * 2**20
 MIN_FREE_BYTES = 400 * 10**6  # under the 500 MB that a model download leaves
 _SQL_FUNCTIONS: dict[str, Callable[..., str]] = {
@@ -43,10 +47,8 @@ class Store:
         self.path, self.key = path, key
         with self._explaining_errors():
             # The key is made along with the empty file; a file that has since vanished is not made anew.
-            self.db = db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+            self.db = db = connect(path, key)
             db.set_busy_timeout(_BUSY_TIMEOUT_MS)
-            db.pragma("cipher", "chacha20")
-            db.pragma("key", f"raw:{key.secret}")
             db.transaction_mode = "IMMEDIATE"
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
@@ -66,6 +68,8 @@ class Store:
         self.passages = Vectors(db, "passage")
         self.lexicon = Lexicon(db)
         self.eraser = Eraser(db, self.frames, self.pictures, self.words, self.jobs)
+        self.painter = Painter(db, self.pictures, self.words, self.jobs)
+        self.facts = Facts(db)
         self.retention = Retention(db, self.eraser, self.jobs)
 
     @classmethod
@@ -104,6 +108,15 @@ class Store:
             self.db.set_progress_handler(None)
             if self.db.in_transaction:  # the end of a snapshot may have been interrupted too
                 self.db.execute("ROLLBACK")
+
+    def copy_to(self, file: Path, on_progress: Callable[[int, int], None]) -> None:
+        """Within one snapshot, so that recording neither waits nor makes it start again."""
+        file.touch(0o600)
+        with self._explaining_errors(), closing(connect(file, self.key)) as copy, self.snapshot():
+            self.frames.last_id()  # the snapshot begins with its first read
+            with copy.backup("main", self.db, "main") as backup:
+                while not backup.step(_PAGES_COPIED_AT_ONCE):
+                    on_progress(backup.page_count - backup.remaining, backup.page_count)
 
     def require_room(self) -> None:
         """Filling the disk would harm more than this program."""

@@ -49,6 +49,10 @@ class StoredLine(NamedTuple):
     caption: Caption | None
 
     @property
+    def run_id(self) -> int:
+        return self.id % FRESH >> SERIAL_BITS
+
+    @property
     def is_fresh(self) -> bool:
         return self.id >= FRESH
 
@@ -85,6 +89,10 @@ class Words:
         """Titles first, then top to bottom."""
         return [line for _, line in self._on_frame(frame.run_id, frame.id)]
 
+    def holding(self, run_id: int, frame_id: int, part: str) -> list[Line]:
+        """That frame's lines which have this in them."""
+        return [line for _, line in self._on_frame(run_id, frame_id, part)]
+
     def get_many(self, ids: Collection[int]) -> list[StoredLine]:
         return self._select("lines.id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
@@ -98,6 +106,9 @@ class Words:
             else:
                 stretches.append((first, last))
         return stretches
+
+    def of_run(self, run_id: int) -> list[StoredLine]:
+        return self._select("lines.run_id = ?", run_id)
 
     def new_on(self, frame: Frame) -> list[StoredLine]:
         """The fresh lines that this frame was the first to show."""
@@ -163,15 +174,16 @@ class Words:
         )
         return [StoredLine(*with_caption(row)) for row in rows]
 
-    def _on_frame(self, run_id: int, frame_id: int) -> list[tuple[int, Line]]:
+    def _on_frame(self, run_id: int, frame_id: int, part: str = "") -> list[tuple[int, Line]]:
         rows = self._db.execute(
             """SELECT lines.id, text, x, y, width, height, app, title
             FROM lines LEFT JOIN captions ON captions.id = caption_id
             LEFT JOIN line_boxes ON line_id = lines.id AND from_frame = (
                 SELECT max(from_frame) FROM line_boxes WHERE line_id = lines.id AND from_frame <= :frame
             )
-            WHERE lines.run_id = :run AND last_frame >= :frame AND first_frame <= :frame ORDER BY y, x""",
-            {"run": run_id, "frame": frame_id},
+            WHERE lines.run_id = :run AND last_frame >= :frame AND first_frame <= :frame
+                AND instr(text, :part) ORDER BY y, x""",
+            {"run": run_id, "frame": frame_id, "part": part},
         )
         return [
             (line_id, Line(text, None if box[0] is None else Box(*box), caption))

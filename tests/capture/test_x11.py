@@ -6,11 +6,17 @@ from desktop import Desktop
 from Xlib import Xatom
 from Xlib.display import Display
 
-from recall.capture.desktop import open_desktop, take_shots
+from recall.capture.camera import Camera
+from recall.capture.desktop import open_desktop
 from recall.errors import RecallError
 from recall.pictures.cells import to_image
 from recall.scene import Caption
+from recall.settings import PrivacySettings
 from tests.support import wait_for
+
+
+def take_shots(desktop):
+    return Camera(desktop, PrivacySettings).shoot()
 
 
 def test_windows_come_front_to_back_with_their_title_bars(desktop):

@@ -89,7 +89,6 @@ def test_screen_text_cannot_drive_the_terminal(run, store):
         (["search", "--like", "missing.png"], "missing.png"),
         (["search", "--like", __file__], "not a whole PNG"),
         (["show", "99999999999999999999999"], "no frame"),
-        (["show", "1"], "not been read yet"),
         (["show", "1", "--out", "/no/such/folder.png"], "/no/such/folder.png"),
         (["show", "1", "--out", "picture.jpg"], ".png"),
         (["import", "missing"], "missing"),

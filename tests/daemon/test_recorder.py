@@ -4,7 +4,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from recall.capture.desktop import Screen, Shot
+from recall.capture.camera import Shot
+from recall.capture.desktop import Screen
 from recall.daemon.pause import current_pause, pause, resume
 from recall.daemon.recorder import Recorder
 from recall.scene import Box, Caption, Window
@@ -49,7 +50,7 @@ def test_no_frame_spans_a_sleep_a_clock_step_or_a_pause(record, then):
 
 
 def test_a_real_blinking_caret_is_no_change_and_a_typed_word_is(store, desktop):
-    desktop.open_terminal((50, 50, 600, 300), blink=True)
+    desktop.open_terminal((50, 50, 600, 300), "Terminal", "-bc")
     recorder, pictures = Recorder(store, lambda: False), set()
     for _ in range(30):
         recorder.tick(INTERVAL)

@@ -4,13 +4,13 @@ from recall.daemon import worker
 from recall.daemon.shift import Answered, Permit
 from recall.settings import VisualSettings
 from recall.store.jobs import Backlog, Stage
-from tests.support import add_frames, busy_picture
+from tests.support import add_read_pictures, busy_picture
 
 
 def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_ends(
     store, tiny_model, monkeypatch
 ):
-    add_frames(store, [busy_picture(0)])
+    add_read_pictures(store, [busy_picture(0)])
     ours, theirs = multiprocessing.Pipe()
     ours.send(Permit(True))
     compute, answered_meanwhile = worker.VisualIndexer.compute, []
@@ -28,13 +28,13 @@ def test_a_query_is_answered_in_the_middle_of_a_frame_and_then_the_idle_worker_e
         store, VisualSettings(model=str(tiny_model)), theirs, has_query=False, may_index=True
     )
     assert [type(answer) for answer in answered_meanwhile] == [Answered]
-    assert not store.jobs.any_waiting(Backlog(Stage.VISUAL))
+    assert not store.jobs.any_ready(Backlog(Stage.VISUAL))
 
 
 def test_a_worker_that_is_held_up_in_a_frame_for_too_long_gives_it_back_and_ends(
     store, tiny_model, monkeypatch
 ):
-    add_frames(store, [busy_picture(0)])
+    add_read_pictures(store, [busy_picture(0)])
     ours, theirs = multiprocessing.Pipe()
     ours.send(Permit(True))
     compute = worker.VisualIndexer.compute

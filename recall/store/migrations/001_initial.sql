@@ -53,6 +53,14 @@ CREATE TABLE sheets (
     PRIMARY KEY (run_id, number)
 ) STRICT;
 
+-- Sheets with cells that were painted out of a frame, to be erased once the recorder cannot point to them.
+CREATE TABLE stained_sheets (
+    run_id INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    last_frame INTEGER NOT NULL, -- that was painted
+    PRIMARY KEY (run_id, number)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE windows (
     frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
     depth INTEGER NOT NULL, -- 0 is in front
@@ -107,14 +115,21 @@ CREATE VIRTUAL TABLE word_parts USING fts5 (
 );
 INSERT INTO word_parts (word_parts, rank) VALUES ('secure-delete', 1);
 
-CREATE TRIGGER index_line AFTER INSERT ON lines BEGIN
-    INSERT INTO line_words (rowid, text) VALUES (new.id, spaced(new.text));
+-- Inserting here adds a line's words to the indexes, or with a change of -1 takes them out.
+CREATE VIEW line_changes (id, text, change) AS SELECT 0, '', 0 WHERE false;
+CREATE TRIGGER index_line INSTEAD OF INSERT ON line_changes BEGIN
+    INSERT INTO line_words (line_words, rowid, text) VALUES (iif(new.change < 0, 'delete', NULL), new.id, spaced(new.text));
     INSERT INTO vocabulary (word, lines) SELECT value, 1 FROM json_each(distinct_words(new.text)) WHERE true
-        ON CONFLICT DO UPDATE SET lines = lines + 1;
+        ON CONFLICT DO UPDATE SET lines = lines + new.change;
+END;
+CREATE TRIGGER index_new_line AFTER INSERT ON lines BEGIN
+    INSERT INTO line_changes VALUES (new.id, new.text, 1);
+END;
+CREATE TRIGGER reindex_line AFTER UPDATE OF text ON lines BEGIN
+    INSERT INTO line_changes VALUES (old.id, old.text, -1), (new.id, new.text, 1);
 END;
 CREATE TRIGGER unindex_line AFTER DELETE ON lines BEGIN
-    INSERT INTO line_words (line_words, rowid, text) VALUES ('delete', old.id, spaced(old.text));
-    UPDATE vocabulary SET lines = lines - 1 WHERE word IN (SELECT value FROM json_each(distinct_words(old.text)));
+    INSERT INTO line_changes VALUES (old.id, old.text, -1);
 END;
 CREATE TRIGGER index_word AFTER INSERT ON vocabulary BEGIN
     INSERT INTO word_parts (rowid, word) VALUES (new.id, new.word);
@@ -180,3 +195,5 @@ CREATE TABLE jobs (
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX jobs_by_frame ON jobs (frame_id, stage);
 CREATE INDEX jobs_in_hand ON jobs (worker) WHERE worker IS NOT NULL;
+
+CREATE TABLE facts (name TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;

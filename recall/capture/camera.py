@@ -1,0 +1,201 @@
+"""Takes pictures of the monitors in which no excluded or private window shows.
+
+The windows are watched from a little before the grab until a little after it. One that had to be hidden at
+any moment of that is hidden in every place that it had, since pixels lag behind lists and titles.
+"""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from recall.capture.desktop import Desktop, NoWindowList, Screen
+from recall.pictures.cells import Mask
+from recall.privacy import exclusions
+from recall.privacy.badge import COVERED, STRIP_HEIGHT, Strip, Verdict
+from recall.privacy.browsers import SETTLING_SECONDS, Browsers
+from recall.privacy.secrets import redact_title
+from recall.scene import Box, Caption, Kind, LiveWindow, Window, visible_on
+from recall.settings import PrivacySettings
+
+LEAD_SECONDS, LAG_SECONDS = 0.2, 0.1
+LINGER_SECONDS = 3  # a closed window may be fading out, or not yet painted over
+_MOST_SPOILT_LOOKS = 3
+_HOW_TO_RECORD_ANYWAY = "Or, to record with nothing hidden: recall config set privacy.exclusions false"
+
+_NAMELESS = Caption("", "")
+
+_Listing = list[LiveWindow]  # front to back
+
+
+@dataclass(frozen=True)
+class Shot:
+    screen: Screen
+    windows: list[Window]
+
+
+class Camera:
+    def __init__(self, desktop: Desktop, settings: Callable[[], PrivacySettings]) -> None:
+        self._desktop = desktop
+        self._settings = settings
+        self._browsers = Browsers()
+        self._shown_since: dict[Hashable, float] | None = None
+        self._earlier: tuple[float, _Listing, set[Hashable]] = -math.inf, [], set()  # and which were hidden
+        self.notes: list[str] = []  # on what the last look left out
+
+    def shoot(self) -> list[Shot]:
+        """None while the screen is locked."""
+        for _ in range(_MOST_SPOILT_LOOKS):
+            self.notes = ["Nothing is recorded while the screen is locked or blanked."]
+            if self._desktop.is_locked():
+                return []
+            before = self._watch(LEAD_SECONDS)
+            screens = self._desktop.screens()
+            after = self._watch(LAG_SECONDS)
+            if self._desktop.is_locked():
+                return []
+            # A window that was missed before the watch began has long gone.
+            before[0] = [one for one in before[0] if one.kind != Kind.MISSED]
+            if not any(one.kind == Kind.MISSED for listing in before + after for one in listing):
+                return self._develop(screens, before[-1], before + after)
+        self.notes = ["The last look was dropped, since windows came and went too fast to be checked."]
+        return []
+
+    def _watch(self, seconds: float) -> list[_Listing]:
+        deadline, listings = time.monotonic() + seconds, [self._list()]
+        while (left := deadline - time.monotonic()) > 0:
+            self._desktop.await_windows(left)
+            if (listing := self._list()) != listings[-1]:
+                listings.append(listing)
+        return listings
+
+    def _list(self) -> _Listing:
+        try:
+            return self._desktop.windows()
+        except NoWindowList as error:
+            if self._settings().exclusions:
+                raise NoWindowList(f"{error} {_HOW_TO_RECORD_ANYWAY}") from None
+            return []
+
+    def _develop(self, screens: list[Screen], at_grab: _Listing, listings: list[_Listing]) -> list[Shot]:
+        settings, now = self._settings(), time.monotonic()
+        self.notes = [] if settings.exclusions else ["privacy.exclusions is off, so no window is hidden."]
+        hidden = self._choose_hidden(screens, listings, settings, now) if settings.exclusions else set()
+        (then, last_listing, last_hidden), self._earlier = self._earlier, (now, listings[-1], hidden)
+        layers = [(listing, hidden) for listing in listings]
+        layers += [(last_listing, last_hidden & _departed(last_listing, at_grab))] * (
+            now - then < LINGER_SECONDS
+        )
+        shots = []
+        for screen in screens:
+            if any(some for _, some in layers):
+                mask = _path_mask(screen, listings, hidden)
+                for listing, some in layers:
+                    mask |= _visible_part(screen, listing, some)
+                screen = replace(screen, pixels=np.where(mask, 0, screen.pixels))
+            shots.append(Shot(screen, _scene(screen, at_grab, hidden)))
+        return shots
+
+    def _choose_hidden(
+        self, screens: list[Screen], listings: list[_Listing], settings: PrivacySettings, now: float
+    ) -> set[Hashable]:
+        windows = list(dict.fromkeys(one for listing in listings for one in listing))
+        since = self._shown_since  # those of the first look are taken to be old
+        self._shown_since = {
+            one.handle: -math.inf if since is None else since.get(one.handle, now) for one in windows
+        }
+        apps, titles = (
+            (*exclusions.APPS, *settings.exclude_apps),
+            (*exclusions.TITLES, *settings.exclude_titles),
+        )
+        hidden: set[Hashable] = set()
+        for one in windows:
+            if exclusions.matches(one.names, apps) or exclusions.matches([one.window.caption.title], titles):
+                hidden.add(one.handle)
+                continue
+            age = now - self._shown_since[one.handle]
+            verdict = self._browsers.judge(one, partial(_toolbars, screens, listings, one), age)
+            in_doubt = verdict == Verdict.UNKNOWN and not exclusions.matches(
+                one.names, settings.trusted_browsers
+            )
+            if in_doubt or verdict == Verdict.PRIVATE:
+                hidden.add(one.handle)
+            if in_doubt and age >= SETTLING_SECONDS:
+                self.notes.append(
+                    f"A window of {one.window.caption.app} is hidden until it is seen "
+                    "not to be private; privacy.trusted_browsers records such windows."
+                )
+        programs = {one.program for one in windows if one.handle in hidden}
+        return hidden | {
+            one.handle
+            for one in windows
+            if (one.kind != Kind.MAIN and one.program in programs) or (one.kind == Kind.PANEL and hidden)
+        }
+
+
+def _departed(earlier: _Listing, now: _Listing) -> set[Hashable]:
+    places = {(one.handle, one.extent) for one in now}
+    return {one.handle for one in earlier if (one.handle, one.extent) not in places}
+
+
+def _visible_part(screen: Screen, listing: _Listing, hidden: set[Hashable]) -> Mask:
+    mask = np.zeros(screen.pixels.shape, bool)
+    for one in reversed(listing):
+        if one.handle in hidden:
+            mask[screen.place(one.extent).within(screen.whole).slices] = True
+        elif one.opaque:
+            mask[screen.place(one.opaque).within(screen.whole).slices] = False
+    return mask
+
+
+def _path_mask(screen: Screen, listings: Sequence[_Listing], hidden: set[Hashable]) -> Mask:
+    """Wherever a hidden window may have been between two places that it was seen in."""
+    mask, places = np.zeros(screen.pixels.shape, bool), dict[Hashable, Box]()
+    for one in (one for listing in listings for one in listing if one.handle in hidden):
+        if (last := places.get(one.handle, one.extent)) != one.extent:
+            mask[screen.place(last.joined(one.extent)).within(screen.whole).slices] = True
+        places[one.handle] = one.extent
+    return mask
+
+
+def _toolbars(screens: list[Screen], listings: list[_Listing], browser: LiveWindow) -> list[Strip]:
+    """Its top on each screen that shows it, if it held still."""
+    covers = []
+    for listing in listings:
+        places = [(one.handle, one.extent) for one in listing]
+        if (browser.handle, browser.extent) not in places:
+            return []
+        in_front = listing[: places.index((browser.handle, browser.extent))]
+        covers += [one.extent for one in in_front if one.opaque or not one.extent.contains(browser.extent)]
+    strips = []
+    for screen in screens:
+        placed = screen.place(browser.window.box)
+        top = placed._replace(height=min(placed.height, STRIP_HEIGHT))
+        if top.overlaps(screen.whole):
+            strip = np.full(top[:1:-1], COVERED, np.int32)
+            strip[screen.whole.within(top).slices] = screen.pixels[top.within(screen.whole).slices] & 0xFFFFFF
+            for cover in covers:
+                strip[screen.place(cover).within(top).slices] = COVERED
+            strips.append(strip)
+    return strips
+
+
+def _scene(screen: Screen, listing: _Listing, hidden: set[Hashable]) -> list[Window]:
+    """The windows to name in the frame. A hidden one leaves no name, but still covers others."""
+    placed = [
+        Window(
+            one.window.caption if one.handle not in hidden else _NAMELESS,
+            screen.place(one.window.box),
+            one.window.focused,
+        )
+        for one in listing
+        if one.kind != Kind.POPUP
+    ]
+    return [
+        replace(one, caption=one.caption._replace(title=redact_title(one.caption.title)))
+        for one in visible_on(screen.whole, placed)
+        if one.caption is not _NAMELESS
+    ]

@@ -1,0 +1,60 @@
+"""What a Linux desktop says of itself over D-Bus. One with no bus or no such service counts as unlocked."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+from jeepney import DBusAddress, DBusErrorResponse, Message, MessageFlag, Properties, new_method_call
+from jeepney.bus_messages import message_bus
+from jeepney.io.blocking import DBusConnection, open_dbus_connection
+from jeepney.wrappers import unwrap_msg
+
+from recall.errors import RecallError
+
+# These tell nobody that they are running.
+LOCKERS = {"i3lock", "slock", "xlock", "xsecurelock", "xtrlock", "swaylock", "hyprlock", "gtklock", "waylock"}
+
+_SCREENSAVERS = {
+    f"org.{desktop}.ScreenSaver" for desktop in ("freedesktop", "gnome", "cinnamon", "mate", "xfce")
+}
+_LOGIN = DBusAddress(
+    "/org/freedesktop/login1/session/auto", "org.freedesktop.login1", "org.freedesktop.login1.Session"
+)
+_PATIENCE_SECONDS = 5
+
+Bus = Literal["SESSION", "SYSTEM"]
+
+
+def address_of(service: str) -> DBusAddress:
+    """For a service whose object and interface are named as it is."""
+    return DBusAddress("/" + service.replace(".", "/"), service, service)
+
+
+class Session:
+    def __init__(self) -> None:
+        self._buses: dict[Bus, DBusConnection] = {}
+
+    def is_locked(self) -> bool:
+        savers = _SCREENSAVERS & {*(self.ask(message_bus.ListNames()) or ())}
+        return any(self.ask(new_method_call(address_of(name), "GetActive")) for name in savers) or self.ask(
+            Properties(_LOGIN).get("LockedHint"), "SYSTEM"
+        ) == ("b", True)
+
+    def ask(self, question: Message, bus: Bus = "SESSION") -> Any:
+        """The first value of the answer, or None if there is nobody to give it. No service is started."""
+        if bus not in self._buses:
+            try:
+                self._buses[bus] = open_dbus_connection(bus)
+            except (KeyError, OSError, RuntimeError, ValueError):  # no address, or nothing usable there
+                return None
+        question.header.flags |= MessageFlag.no_auto_start
+        try:
+            with suppress(DBusErrorResponse):
+                reply = self._buses[bus].send_and_get_reply(question, timeout=_PATIENCE_SECONDS)
+                return next(iter(unwrap_msg(reply)), None)
+            return None
+        except OSError:
+            raise RecallError("The desktop does not answer on D-Bus, so the screen may be locked.") from None
+
+    def close(self) -> None:
+        for connection in self._buses.values():
+            connection.close()

@@ -1,0 +1,1 @@
+"""Decides what must not be kept: windows, by their names and looks, and text, by its shape."""

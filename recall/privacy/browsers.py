@@ -1,0 +1,62 @@
+"""Finds out, window by window, whether a browser is private. It takes evidence to count as ordinary."""
+
+import re
+from collections.abc import Callable, Hashable
+
+import xxhash
+from cachetools import LRUCache
+
+from recall.privacy.badge import Strip, Verdict, read_badge
+from recall.scene import Kind, LiveWindow
+
+# A new window shows what lay beneath it until it has painted, and that may be another's toolbar.
+SETTLING_SECONDS = 1.0
+
+_CHROME = re.compile(r"\bchrom(e|ium)\b", re.IGNORECASE)
+_INSTALLED_WEB_APP = re.compile(r"(crx_+|chrome-)[a-p]{32}")  # which cannot be incognito
+_FIREFOX = re.compile(r"firefox|librewolf|waterfox|floorp|\bzen\b", re.IGNORECASE)
+_FIREFOX_BRAND = re.compile(
+    r"Mozilla Firefox|Firefox (Developer Edition|Nightly)|LibreWolf|Waterfox|(Ablaze )?Floorp|Zen Browser"
+)
+_EDGE = re.compile(r"msedge|microsoft.edge", re.IGNORECASE)
+_UNREADABLE = re.compile(r"\b(brave|vivaldi|opera|safari|epiphany|falkon|qutebrowser)\b", re.IGNORECASE)
+
+
+class Browsers:
+    def __init__(self) -> None:
+        self._verdicts: LRUCache[Hashable, Verdict] = LRUCache(1024)  # a window never changes its nature
+        self._badges: LRUCache[bytes, Verdict] = LRUCache(64)
+
+    def judge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
+        """Whatever is not a browser's main window is ordinary. `age` is for how long it has been on show."""
+        app, title = one.window.caption
+        if one.kind != Kind.MAIN or any(map(_INSTALLED_WEB_APP.match, one.names)):
+            return Verdict.ORDINARY
+        if _CHROME.search(app):
+            return self._judge_by_badge(one, toolbars, age)
+        if _FIREFOX.search(app):
+            # In every language, only an ordinary window's title has the brand as its whole last part.
+            if _FIREFOX_BRAND.fullmatch(title.rpartition(" — ")[2]):
+                return Verdict.ORDINARY
+            is_marked = _FIREFOX_BRAND.search(title) or title.endswith("Private Browsing")
+            return Verdict.PRIVATE if is_marked else Verdict.UNKNOWN
+        if _EDGE.search(app):
+            return Verdict.PRIVATE if "InPrivate" in title else Verdict.UNKNOWN
+        return Verdict.UNKNOWN if _UNREADABLE.search(app) else Verdict.ORDINARY
+
+    def _judge_by_badge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
+        key = one.program, one.handle
+        if self._verdicts.get(key) != Verdict.PRIVATE:
+            seen = set(map(self._read_badge, toolbars()))
+            if Verdict.PRIVATE in seen and age >= SETTLING_SECONDS:
+                self._verdicts[key] = Verdict.PRIVATE
+            elif Verdict.PRIVATE in seen:
+                return Verdict.PRIVATE
+            elif Verdict.ORDINARY in seen and age >= SETTLING_SECONDS:
+                self._verdicts[key] = Verdict.ORDINARY
+        return self._verdicts.get(key, Verdict.UNKNOWN)
+
+    def _read_badge(self, strip: Strip) -> Verdict:
+        if (key := xxhash.xxh3_128_digest(strip.data, seed=len(strip))) not in self._badges:
+            self._badges[key] = read_badge(strip)
+        return self._badges[key]
