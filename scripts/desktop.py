@@ -102,14 +102,18 @@ class Desktop:
         address = page if isinstance(page, str) else page.as_uri()
         return self._open(["chromium", *_CHROMIUM_FLAGS, *own, "--new-window", *flags, address], geometry)
 
-    def open_firefox(self, geometry: Geometry, page: Path, private: bool = False) -> str:
-        (profile := self._home / "firefox").mkdir(exist_ok=True)
+    def open_firefox(self, geometry: Geometry, page: Path) -> str:
+        (profile := self._home / "firefox").mkdir()
         preferences = (
             f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in _FIREFOX.items()
         )
         (profile / "user.js").write_text("\n".join(preferences))
-        kind = "--private-window" if private else "--new-window"
-        return self._open(["firefox-esr", "--profile", str(profile), kind, page.as_uri()], geometry)
+        size = ["--width", str(geometry[2]), "--height", str(geometry[3])]  # or it would start maximised
+        return self._open(["firefox-esr", "--profile", str(profile), *size, page.as_uri()], geometry)
+
+    def open_with_key(self, geometry: Geometry, key: str) -> str:
+        """Another window of the program that has the focus."""
+        return self._open(["xdotool", "key", key], geometry)
 
     def run(self, *command: str) -> subprocess.Popen[bytes]:
         """Starts any program on this desktop."""

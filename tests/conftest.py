@@ -12,6 +12,11 @@ from recall.home import Home
 from recall.settings import change_setting
 from recall.store import Store
 from tests.hub import Hub
+from tests.support import running
+
+# It activates no services, so one is there only when a test has started it.
+BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
+<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 
 settings.register_profile(
     "seeded",
@@ -34,6 +39,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "HF_HUB_CACHE", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     home = Home.find()
     change_setting(home.settings_file, "meaning.model", "off")
     yield home
@@ -64,6 +70,14 @@ def desktop(home, monkeypatch):
     with Desktop(1280, 720) as desktop:
         monkeypatch.setenv("DISPLAY", desktop.display)
         yield desktop
+
+
+@pytest.fixture
+def session_bus(home, tmp_path, monkeypatch):
+    (config := tmp_path / "bus.xml").write_text(BUS)
+    with running("dbus-daemon", f"--config-file={config}", "--print-address") as bus:
+        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address := bus.stdout.readline().strip())
+        yield address
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -90,10 +91,21 @@ def lines_with(store, word):
     return sorted(store.words.get_many(store.lexicon.find(f'"{word}"', (0, 2**62)).tolist()))
 
 
-def recall(*arguments, check=True):
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def recall(*arguments, check=True, typed=""):
     """Runs the command as a user would."""
     command = [sys.executable, "-m", "recall", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=180, stdin=subprocess.DEVNULL)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=180, input=typed)
     assert not check or done.returncode == 0, done.stderr
     return done
 
@@ -102,7 +114,7 @@ def recall_json(*arguments):
     return json.loads(recall(*arguments, "--json").stdout)
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"

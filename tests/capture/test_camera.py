@@ -253,8 +253,14 @@ def test_of_two_firefox_windows_only_the_private_one_is_hidden(desktop, tmp_path
     shots = []
     with repeating(lambda: shots.extend(shoot())):
         desktop.open_firefox((0, 0, 630, 500), page(tmp_path, PLAIN))
-        desktop.open_firefox((640, 0, 630, 500), page(tmp_path, SECRET), private=True)
-        wait_for(lambda: desktop.settled_screenshot().getpixel((900, 400)) == (255, 0, 255))
+        desktop.open_with_key((640, 0, 630, 500), "ctrl+shift+p")
+
+        def shows_the_page():
+            desktop.press("ctrl+l")
+            desktop.type(f"{page(tmp_path, SECRET).as_uri()}\n")
+            return desktop.settled_screenshot().getpixel((900, 400)) == (255, 0, 255)
+
+        wait_for(shows_the_page, 30)
         taken = len(shots)
         wait_for(lambda: count(shots[taken + 1 :][-1:], PLAIN) > 100_000, 30)
     assert (count(shots, SECRET), any(str(SECRET) in title for title in titles(shots))) == (0, False)

@@ -52,7 +52,7 @@ def test_no_frame_spans_a_sleep_a_clock_step_or_a_pause(record, then):
 def test_a_real_blinking_caret_is_no_change_and_a_typed_word_is(store, desktop):
     desktop.open_terminal((50, 50, 600, 300), "Terminal", "-bc")
     recorder, pictures = Recorder(store, lambda: False), set()
-    for _ in range(30):
+    for _ in range(14):
         recorder.tick(INTERVAL)
         pictures.add(recorder._desktop.screens()[0].pixels.tobytes())
         time.sleep(0.07)

@@ -7,15 +7,16 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from recall.errors import StoreError
+from recall import Recall
+from recall.errors import RecallError, StoreError
 from recall.home import Home
 from recall.store import Store
-from tests.support import recall, recall_json, text_picture, wait_for
+from recall.store.recovery import from_recovery_key, to_recovery_key
+from tests.support import add_read_frames, recall, recall_json, running, text_picture, wait_for
 
-# It activates no services, so a keyring is there only when a test has started one.
-BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
-<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 LOOK_TWICE = """
 from recall.home import Home
 from recall.store.keys import move_key_to_keyring, obtain_key
@@ -26,20 +27,8 @@ print(move_key_to_keyring(Home.find()))
 """
 
 
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
 @pytest.fixture
-def keyring_service(tmp_path, monkeypatch):
-    (config := tmp_path / "bus.xml").write_text(BUS)
+def keyring_service(session_bus, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     private = dict.fromkeys(["HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"], str(tmp_path))
@@ -58,9 +47,7 @@ def keyring_service(tmp_path, monkeypatch):
             wait_for(is_up, 30)
             yield
 
-    with running("dbus-daemon", f"--config-file={config}", "--print-address") as bus:
-        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus.stdout.readline().strip())
-        yield service
+    return service
 
 
 @pytest.fixture
@@ -76,7 +63,7 @@ def test_the_key_starts_in_a_file_and_moves_to_a_keyring(keyring_service, home, 
     with keyring_service():
         status = recall_json("status")
         assert (status["frames"], key_file.exists()) == (1, False)
-        assert "key" not in " ".join(status["notes"])
+        assert "in the file" not in " ".join(status["notes"])
         assert recall_json("search", "marmalade")
 
 
@@ -127,3 +114,47 @@ def test_a_moved_home_keeps_its_key(home, tmp_path):
         secret = store.key.secret
     with Store.open(Home.find(shutil.move(home.data.parent, tmp_path / "moved"))) as store:
         assert store.key.secret == secret
+
+
+def test_a_recovery_key_restores_a_store_whose_keyring_is_lost(keyring_service, home, picture):
+    with keyring_service():
+        recall("import", picture)
+        assert "`recall key`" in recall("status").stdout
+        recovery_key = recall("key").stdout
+        assert "`recall key`" not in recall("status").stdout
+    assert "recall key --restore" in recall("search", "marmalade", check=False).stderr
+    wrong = to_recovery_key("ab" * 32)
+    assert "does not open" in recall("key", "--restore", typed=wrong, check=False).stderr
+    recall("key", "--restore", typed=recovery_key)
+    assert recall_json("search", "marmalade")
+
+
+@given(st.binary(min_size=32, max_size=32), st.integers(7, 69))
+def test_a_recovery_key_survives_being_typed_and_a_mistake_is_noticed(key, at):
+    shown = to_recovery_key(key.hex())
+    typed = "\ufeff " + shown.lower().replace("-", " ").replace("0", "O").replace("1", "l") + "\r\n"
+    assert from_recovery_key(typed) == from_recovery_key(shown[7:]) == key.hex()
+    with pytest.raises(RecallError, match="recovery key has"):
+        from_recovery_key(shown[:at] + ("8" if shown[at] == "7" else "7") + shown[at + 1 :])
+
+
+def test_a_backup_is_of_one_moment_and_restores_elsewhere(store, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("recall.store.store._PAGES_COPIED_AT_ONCE", 5)
+    add_read_frames(store, [["marmalade"]])
+    file, history = tmp_path / "my backup", Recall()
+    recovery_key = history.recovery_key()
+    history.backup(file)
+    history.backup(
+        file, on_progress=lambda *_: add_read_frames(store, [["later"]], 10 * store.frames.count())
+    )
+    assert store.frames.count() > 3
+    assert (b"marmalade" in file.read_bytes(), file.stat().st_mode & 0o777) == (False, 0o600)
+    for other in (home.store_file, home.settings_file):
+        assert "not a backup" in recall("backup", other, check=False).stderr
+    assert "history in" in recall("backup", "--restore", file, typed=recovery_key, check=False).stderr
+
+    monkeypatch.setenv("RECALL_HOME", str(tmp_path / "elsewhere"))
+    wrong = to_recovery_key("ab" * 32)
+    assert "does not open" in recall("backup", "--restore", file, typed=wrong, check=False).stderr
+    recall("backup", "--restore", file, typed=recovery_key)
+    assert (recall_json("status")["frames"], recall("show", 1).stdout) == (1, "marmalade\n")
