@@ -51,7 +51,8 @@ def forget(
         raise click.UsageError("Give either --last or --since.")
 
     def confirm(selection: "Selection") -> bool:
-        click.echo(f"This deletes {_describe(selection)}.")
+        with unrecorded():
+            click.echo(f"This deletes {_describe(selection)}.")
         if not yes and not can_ask():
             raise RecallError("Nothing was deleted: with no terminal to ask in, add --yes.")
         return yes or click.confirm("Delete for good?", abort=True, err=True)
@@ -80,7 +81,8 @@ def offer_to_forget(old: "PrivacySettings", new: "PrivacySettings") -> None:
 
 def _offer(kind: str, rule: str) -> None:
     def confirm(selection: "Selection") -> bool:
-        click.echo(f"That rule would have hidden a window in {_describe(selection)}.")
+        with unrecorded():
+            click.echo(f"That rule would have hidden a window in {_describe(selection)}.")
         if not can_ask():
             click.echo(printable(f"To delete them: recall forget --{kind} {shlex.quote(rule)}"))
         return can_ask() and click.confirm("Delete them for good?", err=True)

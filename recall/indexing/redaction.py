@@ -17,6 +17,7 @@ from recall.tokens import skeleton
 
 NEIGHBOURHOOD_MS = 600_000  # around a secret's sighting, in which its fragments are removed too
 _MARGIN = 3  # pixels
+_SHORTEST_KNOWN_PART = 4
 
 
 @dataclass
@@ -77,10 +78,14 @@ class Redactor:
 
     def _is_own_but_covered(self, line: Line) -> bool:
         """Another window may hide the marks, and leave the rest of the answer where it was."""
-        return bool(line.box) and any(
-            box.holds_centre_of(line.box) and skeleton(line.text) in text
+        bare = skeleton(line.text)
+        if not (here := line.box) or len(bare) < _SHORTEST_KNOWN_PART:
+            return False
+        return any(
+            box.holds_centre_of(here)
+            and bare in text
+            and min(abs(box.left - here.left), abs(box.right - here.right)) <= _MARGIN
             for box, text in self._own_rows
-            if line.box
         )
 
 

@@ -42,13 +42,12 @@ class Reading:
         return WordSearch(self.store, self.scope, self.query, self.terms).spans(self.request.limit, notify)
 
     def _as_typed(self) -> list[Span]:
-        """Lines that show the whole query, other than the command that asked it."""
+        """Lines that show the whole query."""
         request = self.request
         dashed = [word for word in request.text.casefold().split() if word.startswith("-")]
 
         def shows_it(span: Span) -> bool:
-            text = span.best.lines[0].text.casefold()
-            return "recall search" not in text and all(word in text for word in dashed)
+            return all(word in span.best.lines[0].text.casefold() for word in dashed)
 
         plain = Reading(self.store, request, literal(request.text, request.within))
         return list(filter(shows_it, plain._search(lambda _: None)))

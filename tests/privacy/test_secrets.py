@@ -1,36 +1,21 @@
 import base64
 import random
 import string
-import uuid
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stdnum import luhn
+from made_up_secrets import HARMLESS, SECRETS, card, grouped, noise
 
 from recall.privacy.censor import Fragments, find_on_screen
 from recall.privacy.own_output import CLOSING, GUTTER, OPENING, own_lines
 from recall.privacy.rows import rows_by_window
 from recall.privacy.secrets import REMOVED, find_secrets, redact_title, without
 from recall.scene import Box, Line
-from recall.store.recovery import to_recovery_key
 
 COLUMNS = 80
 WINDOW = Box(0, 0, 10 * COLUMNS + 10, 2000)
 seeds = st.integers(0, 10**6).map(random.Random)
-
-
-def noise(rng, length, alphabet=string.ascii_letters + string.digits):
-    return "".join(rng.choices(alphabet, k=length))
-
-
-def card(rng, start="4", length=16):
-    body = start + noise(rng, length - len(start) - 1, string.digits)
-    return body + luhn.calc_check_digit(body)
-
-
-def grouped(number, sizes=(4, 4, 4, 4), gap=" "):
-    return gap.join(number[sum(sizes[:at]) : sum(sizes[: at + 1])] for at in range(len(sizes)))
 
 
 def redacted(text):
@@ -57,26 +42,6 @@ def not_ours(*texts):
     return [row.text for row in rows if row.lines[0] not in ours]
 
 
-SECRETS = {
-    "visa": card,
-    "grouped": lambda rng: grouped(card(rng, "53")),
-    "dashed": lambda rng: grouped(card(rng, "6011"), gap="-"),
-    "amex": lambda rng: grouped(card(rng, "37", 15), (4, 6, 5)),
-    "a space dropped": lambda rng: grouped(card(rng), (4, 8, 4)),
-    "zero misread": lambda rng: grouped(card(rng, "4000")).replace("0", "O", 1),
-    "github": lambda rng: "ghp_" + noise(rng, 36),
-    "underscore misread": lambda rng: "ghp " + noise(rng, 35),
-    "aws": lambda rng: "AKIA" + noise(rng, 16, string.ascii_uppercase + "234567"),
-    "stripe": lambda rng: "sk_" + "live_" + noise(rng, 24),
-    "openai": lambda rng: "sk-" + noise(rng, 48),
-    "slack": lambda rng: "xoxb-" + "1234567890-" + noise(rng, 24),
-    "google": lambda rng: "AIza" + noise(rng, 35),
-    "telegram": lambda rng: "123456789:" + noise(rng, 35),
-    "jwt": lambda rng: f"eyJ{noise(rng, 30)}.{noise(rng, 60)}.{noise(rng, 43)}",
-    "recovery key": lambda rng: to_recovery_key(rng.randbytes(32).hex()),
-}
-
-
 @pytest.mark.parametrize("kind", SECRETS)
 @given(seeds)
 def test_a_secret_goes_and_the_rest_of_its_line_stays(kind, rng):
@@ -93,21 +58,7 @@ def test_a_value_that_is_named_as_a_secret_goes(rng):
 
 @given(seeds)
 def test_what_people_search_for_is_no_secret(rng):
-    for text in [
-        f"commit {rng.randbytes(20).hex()} (HEAD -> main)",
-        f"sha256:{rng.randbytes(32).hex()}",
-        f"request {uuid.UUID(bytes=rng.randbytes(16))}",
-        f"Order {grouped(noise(rng, 17, string.digits), (3, 7, 7), '-')}",
-        f"Order number: {card(rng)}",
-        f"ratio 0.{card(rng)}",
-        f"ISBN 978{noise(rng, 10, string.digits)} at {noise(rng, 13, string.digits)} ms",
-        f"https://docs.example.com/document/d/{noise(rng, 44)}/edit",
-        "token = tokenize.generate_tokens(readline)",
-        "AbstractSingletonProxyFactoryBeanDefinitionRegistry2",
-        "/usr/share/doc/python3/html/library/asyncio/Task/index",
-        "task-management-for-remote-teams-2026",
-        "4111 1111 1111 1112",
-    ]:
+    for text in (draw(rng) for draw in HARMLESS):
         assert redacted(text) == text
 
 
