@@ -110,6 +110,8 @@ class Recall:
             selection = self._select(store, within, matching or "", on_progress)
             if selection.ids and not confirm(selection):
                 return 0
+            if selection.ids:  # more may have been recorded while the question stood
+                selection = self._select(store, within, matching or "", on_progress)
             try:
                 if everything:
                     store.eraser.delete_everything()

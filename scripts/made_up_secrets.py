@@ -55,4 +55,10 @@ HARMLESS: list[Callable[[Random], str]] = [
     lambda rng: "/usr/share/doc/python3/html/library/asyncio/Task/index",
     lambda rng: "task-management-for-remote-teams-2026",
     lambda rng: "4111 1111 1111 1112",
+    lambda rng: " ".join(noise(rng, 4, "456") for _ in range(8)),
+    lambda rng: f"SHA1 1AC{rng.randbytes(18).hex()}",
+    lambda rng: "const token = getAuthTokenById(user)",
+    lambda rng: "/Users/Shared/MyApp/src/UI/NavBar/NavBarItem.tsx",
+    lambda rng: "URGENT RECALL - Frozen spinach sold in March",
+    lambda rng: "sk_test_helpers.py",
 ]

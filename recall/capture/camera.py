@@ -49,7 +49,7 @@ class Camera:
     def shoot(self) -> list[Shot]:
         """None while the screen is locked."""
         for _ in range(_MOST_SPOILT_LOOKS):
-            self.notes = ["Nothing is recorded while the screen is locked or blanked."]
+            self.notes = ["Nothing is recorded while the screen is locked or blanked, or shows an overview."]
             if self._desktop.is_locked():
                 return []
             before = self._watch(LEAD_SECONDS)
@@ -91,7 +91,7 @@ class Camera:
         )
         shots = []
         for screen in screens:
-            if any(some for _, some in layers):
+            if any(one.handle in some and one.extent.width for listing, some in layers for one in listing):
                 mask = _path_mask(screen, listings, hidden)
                 for listing, some in layers:
                     mask |= _visible_part(screen, listing, some)
@@ -123,17 +123,24 @@ class Camera:
             )
             if in_doubt or verdict == Verdict.PRIVATE:
                 hidden.add(one.handle)
-            if in_doubt and age >= SETTLING_SECONDS:
+            if in_doubt and age >= SETTLING_SECONDS and _is_in_view(screens, listings[-1], one):
                 self.notes.append(
                     f"A window of {one.window.caption.app} is hidden until it is seen "
                     "not to be private; privacy.trusted_browsers records such windows."
                 )
-        programs = {one.program for one in windows if one.handle in hidden}
+        programs = {one.program for one in windows if one.handle in hidden and one.extent.width}
         return hidden | {
             one.handle
             for one in windows
             if (one.kind != Kind.MAIN and one.program in programs) or (one.kind == Kind.PANEL and hidden)
         }
+
+
+def _is_in_view(screens: list[Screen], listing: _Listing, one: LiveWindow) -> bool:
+    windows = [other.window for other in listing if other.kind != Kind.POPUP]
+    return any(
+        one.window.caption == shown.caption for screen in screens for shown in visible_on(screen.box, windows)
+    )
 
 
 def _departed(earlier: _Listing, now: _Listing) -> set[Hashable]:
@@ -155,7 +162,7 @@ def _path_mask(screen: Screen, listings: Sequence[_Listing], hidden: set[Hashabl
     """Wherever a hidden window may have been between two places that it was seen in."""
     mask, places = np.zeros(screen.pixels.shape, bool), dict[Hashable, Box]()
     for one in (one for listing in listings for one in listing if one.handle in hidden):
-        if (last := places.get(one.handle, one.extent)) != one.extent:
+        if (last := places.get(one.handle, one.extent)) != one.extent and last.width and one.extent.width:
             mask[screen.place(last.joined(one.extent)).within(screen.whole).slices] = True
         places[one.handle] = one.extent
     return mask
@@ -192,7 +199,7 @@ def _scene(screen: Screen, listing: _Listing, hidden: set[Hashable]) -> list[Win
             one.window.focused,
         )
         for one in listing
-        if one.kind != Kind.POPUP
+        if one.kind in (Kind.MAIN, Kind.DIALOG)
     ]
     return [
         replace(one, caption=one.caption._replace(title=redact_title(one.caption.title)))

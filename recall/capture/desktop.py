@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from recall.errors import RecallError
@@ -15,7 +16,11 @@ class NoDesktop(RecallError):
     """Nobody can be working at this machine."""
 
 
-class NoWindowList(RecallError):
+class Unready(RecallError):
+    """The desktop waits for something, such as a permission, and opening it anew would not help."""
+
+
+class NoWindowList(Unready):
     """The screen can be captured, but nothing on it could be hidden."""
 
 
@@ -38,18 +43,18 @@ class Screen:
 
 
 class Desktop(Protocol):
-    """Used from one thread. After any error but `NoWindowList` it is closed, and another is opened."""
+    """Used from one thread. After any error but `Unready` it is closed, and another is opened."""
 
     def screens(self) -> list[Screen]: ...
 
     def windows(self) -> list[LiveWindow]:
-        """Front to back, with their title bars. Not the wallpaper, the minimised, or other workspaces'."""
+        """Front to back, with their title bars. Minimised ones are left out, or have no size."""
 
     def await_windows(self, seconds: float) -> None:
         """Sleeps that long, or if it can tell, until the windows change."""
 
     def is_locked(self) -> bool:
-        """Or showing a screensaver."""
+        """Or showing a screensaver, or windows in places where they could not be hidden."""
 
     def idle_seconds(self) -> float:
         """Since the last key or mouse event; 0 if that cannot be known."""
@@ -57,17 +62,23 @@ class Desktop(Protocol):
     def close(self) -> None: ...
 
 
-def open_desktop() -> Desktop:
-    if sys.platform != "linux":
-        raise RecallError("Recording works only on Linux with X11; importing and searching work here.")
-    # XWayland sets DISPLAY too, but shows other programs as black.
-    if os.environ.get("WAYLAND_DISPLAY"):
-        raise RecallError("This is a Wayland desktop, and recording works only on X11.")
-    if not os.environ.get("DISPLAY"):
-        raise NoDesktop(
-            "There is no display to record: DISPLAY is not set, so stop Recall and start it from a desktop."
-        )
+def open_desktop(state_folder: Path) -> Desktop:
+    if sys.platform == "darwin":
+        from recall.capture.macos import MacDesktop
 
-    from recall.capture.x11 import X11Desktop
+        return MacDesktop()
+    elif sys.platform == "win32":
+        from recall.capture.windows import WindowsDesktop
 
-    return X11Desktop(os.environ["DISPLAY"])
+        return WindowsDesktop()
+    elif os.environ.get("WAYLAND_DISPLAY"):  # XWayland sets DISPLAY too, but shows only its own windows
+        from recall.capture.wayland.desktop import WaylandDesktop
+
+        return WaylandDesktop(state_folder)
+    elif os.environ.get("DISPLAY"):
+        from recall.capture.x11 import X11Desktop
+
+        return X11Desktop(os.environ["DISPLAY"])
+    raise NoDesktop(
+        "There is no display to record: DISPLAY is not set, so stop Recall and start it from a desktop."
+    )

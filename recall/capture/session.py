@@ -1,8 +1,10 @@
 """What a Linux desktop says of itself over D-Bus. One with no bus or no such service counts as unlocked."""
 
+import os
 from contextlib import suppress
 from typing import Any, Literal
 
+import psutil
 from jeepney import DBusAddress, DBusErrorResponse, Message, MessageFlag, Properties, new_method_call
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import DBusConnection, open_dbus_connection
@@ -39,17 +41,20 @@ class Session:
             Properties(_LOGIN).get("LockedHint"), "SYSTEM"
         ) == ("b", True)
 
+    def connection(self, bus: Bus = "SESSION") -> DBusConnection | None:
+        if bus not in self._buses:
+            with suppress(KeyError, OSError, RuntimeError, ValueError):  # no address, or nothing usable there
+                self._buses[bus] = open_dbus_connection(bus)
+        return self._buses.get(bus)
+
     def ask(self, question: Message, bus: Bus = "SESSION") -> Any:
         """The first value of the answer, or None if there is nobody to give it. No service is started."""
-        if bus not in self._buses:
-            try:
-                self._buses[bus] = open_dbus_connection(bus)
-            except (KeyError, OSError, RuntimeError, ValueError):  # no address, or nothing usable there
-                return None
+        if not (connection := self.connection(bus)):
+            return None
         question.header.flags |= MessageFlag.no_auto_start
         try:
             with suppress(DBusErrorResponse):
-                reply = self._buses[bus].send_and_get_reply(question, timeout=_PATIENCE_SECONDS)
+                reply = connection.send_and_get_reply(question, timeout=_PATIENCE_SECONDS)
                 return next(iter(unwrap_msg(reply)), None)
             return None
         except OSError:
@@ -58,3 +63,25 @@ class Session:
     def close(self) -> None:
         for connection in self._buses.values():
             connection.close()
+
+
+class LockerWatch:
+    """Finds a locker among the user's processes, looking at each only while it is new."""
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._cleared: set[int] = set()  # seen twice, since at first it may not have had its name yet
+
+    def is_locked(self) -> bool:
+        pids = set(psutil.pids())
+        lockers = set(filter(_is_locker, pids - self._cleared))
+        self._seen, self._cleared = pids, pids & self._seen - lockers
+        return bool(lockers)
+
+
+def _is_locker(pid: int) -> bool:
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        is_mine = process.uids().real == os.getuid()
+        return is_mine and process.name() in LOCKERS and process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import mss
-import numpy as np
 from Xlib import X
 from Xlib.display import Display
 from Xlib.error import ConnectionClosedError, DisplayError
 
 from recall.capture.desktop import Screen
+from recall.capture.grabbing import grab_monitors
 from recall.capture.session import LOCKERS, Session
 from recall.capture.x11_windows import X11Windows
 from recall.errors import RecallError
-from recall.scene import Box, Kind, LiveWindow
+from recall.scene import Kind, LiveWindow
 
 _SCREENSAVER_ON = 1
 
@@ -35,20 +34,7 @@ class X11Desktop:
         self._session = Session()
 
     def screens(self) -> list[Screen]:
-        try:
-            # A new instance each time, since one never notices that monitors have come or gone.
-            with mss.MSS(display=self._name) as grabber:
-                monitors = list(enumerate(grabber.monitors[1:] or grabber.monitors, start=1))
-                screens: list[Screen] = []
-                for number, monitor in sorted(monitors, key=lambda one: -one[1]["width"] * one[1]["height"]):
-                    box = Box(*(monitor[field] for field in Box._fields))
-                    # A monitor that mirrors another, or a part of it, shows nothing new.
-                    if not any(larger.box.contains(box) for larger in screens):
-                        pixels = np.frombuffer(grabber.grab(monitor).raw, np.uint32).reshape(-1, box.width)
-                        screens.append(Screen(str(monitor.get("output", number)), box, pixels))
-                return screens
-        except mss.ScreenShotError as error:
-            raise RecallError(f"The display {self._name} cannot be captured ({error}).") from None
+        return grab_monitors(display=self._name)
 
     def windows(self) -> list[LiveWindow]:
         with self._explaining_loss():

@@ -75,6 +75,10 @@ class X11Windows:
             for windows in self._by_top.values()
             for one in windows
         ]
+        shown = {one.handle for one in self._listed}
+        for number in self._property(self._root, "_NET_CLIENT_LIST"):
+            with suppress(BadWindow, BadValue):
+                self._listed += [] if number in shown else [self._put_away(number)]
         missed, self._just_mapped = self._just_mapped, set()
         return [LiveWindow.missed(), *self._listed] if missed else self._listed
 
@@ -120,20 +124,27 @@ class X11Windows:
                     client, "WM_TRANSIENT_FOR"
                 )
                 kind = Kind.DIALOG if is_dialog else Kind.MAIN
-            instance, _, app = self._text(client, "WM_CLASS").rstrip("\0").rpartition("\0")
-            # WM_NAME may be in X's own compound encoding, of which the manager's visible name is a decoding.
-            title = next(filter(None, (self._text(client, name) for name in _TITLES)), "")
-            inside, pid = self._place(client), self._pid(client)
-            box = self._with_frame(client, inside)
-            yield LiveWindow(
-                Window(Caption.of(app, title), box),
-                handle=client.id,
-                program=pid or -self._connection(client),
-                extent=frame.joined(box),
-                opaque=self._opaque_part(client, inside, frame),
-                kind=kind,
-                aliases=(instance.partition(" (")[0], name_of(pid)),  # Chrome adds its profile's folder
-            )
+            box = self._with_frame(client, inside := self._place(client))
+            named = self._named(client, box, frame.joined(box))
+            yield replace(named, kind=kind, opaque=self._opaque_part(client, inside, frame))
+
+    def _put_away(self, number: int) -> LiveWindow:
+        """It has no place, but a task bar may show its title."""
+        client, nowhere = self._display.create_resource_object("window", number), Box(0, 0, 0, 0)
+        client.change_attributes(event_mask=X.PropertyChangeMask | X.StructureNotifyMask)
+        return self._named(client, nowhere, nowhere)
+
+    def _named(self, client: XWindow, box: Box, extent: Box) -> LiveWindow:
+        instance, _, app = self._text(client, "WM_CLASS").rstrip("\0").rpartition("\0")
+        # WM_NAME may be in X's own compound encoding, of which the manager's visible name is a decoding.
+        title, pid = next(filter(None, (self._text(client, name) for name in _TITLES)), ""), self._pid(client)
+        return LiveWindow(
+            Window(Caption.of(app, title), box),
+            handle=client.id,
+            program=pid or -self._connection(client),
+            extent=extent,
+            aliases=(instance.partition(" (")[0], name_of(pid)),  # Chrome adds its profile's folder
+        )
 
     def _clients(self, top: XWindow) -> list[XWindow]:
         """The programs' own windows within a manager's frame, or with no frame, the window itself."""

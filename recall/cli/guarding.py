@@ -51,13 +51,12 @@ def forget(
         raise click.UsageError("Give either --last or --since.")
 
     def confirm(selection: "Selection") -> bool:
-        with unrecorded():
-            click.echo(f"This deletes {_describe(selection)}.")
+        click.echo(f"This deletes {_describe(selection)}.")
         if not yes and not can_ask():
             raise RecallError("Nothing was deleted: with no terminal to ask in, add --yes.")
         return yes or click.confirm("Delete for good?", abort=True, err=True)
 
-    with progress_bars() as on_progress:
+    with unrecorded(), progress_bars() as on_progress:
         count = open_history().forget(
             since=since if last is None else datetime.now().astimezone() - parse_duration(last),
             until=until,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from recall.capture.camera import Camera, Shot
-from recall.capture.desktop import Desktop, NoDesktop, NoWindowList, open_desktop
+from recall.capture.desktop import Desktop, NoDesktop, Unready, open_desktop
 from recall.capture.sampler import Sampler
 from recall.daemon.log import report
 from recall.indexing.reel import Reel
@@ -52,7 +52,7 @@ class Recorder:
             self.problem = report(error, unless=self.problem)
             self.idle_seconds = math.inf if isinstance(error, NoDesktop) else 0
             self._monitors = {}
-            if not isinstance(error, NoWindowList):
+            if not isinstance(error, Unready):
                 self.close()
 
     def record(self, shots: list[Shot], now: datetime, interval: timedelta) -> None:
@@ -73,7 +73,7 @@ class Recorder:
             desktop.close()
 
     def _shoot(self) -> list[Shot]:
-        self._desktop = self._desktop or open_desktop()
+        self._desktop = self._desktop or open_desktop(self._store.path.parent)
         self._camera = self._camera or Camera(self._desktop, self._privacy)
         self.idle_seconds = self._desktop.idle_seconds()
         if self._is_paused():

@@ -1,6 +1,7 @@
 """Finds out, window by window, whether a browser is private. It takes evidence to count as ordinary."""
 
 import re
+import sys
 from collections.abc import Callable, Hashable
 
 import xxhash
@@ -22,6 +23,10 @@ _EDGE = re.compile(r"msedge|microsoft.edge", re.IGNORECASE)
 _UNREADABLE = re.compile(r"\b(brave|vivaldi|opera|safari|epiphany|falkon|qutebrowser)\b", re.IGNORECASE)
 
 
+def is_browser(app: str) -> bool:
+    return any(family.search(app) for family in (_CHROME, _FIREFOX, _EDGE, _UNREADABLE))
+
+
 class Browsers:
     def __init__(self) -> None:
         self._verdicts: LRUCache[Hashable, Verdict] = LRUCache(1024)  # a window never changes its nature
@@ -38,10 +43,15 @@ class Browsers:
             # In every language, only an ordinary window's title has the brand as its whole last part.
             if _FIREFOX_BRAND.fullmatch(title.rpartition(" — ")[2]):
                 return Verdict.ORDINARY
+            if _FIREFOX_BRAND.fullmatch(re.split(" [\u2013-] ", title)[-1]):  # older versions vary the dash
+                return Verdict.UNKNOWN
             is_marked = _FIREFOX_BRAND.search(title) or title.endswith("Private Browsing")
             return Verdict.PRIVATE if is_marked else Verdict.UNKNOWN
         if _EDGE.search(app):
-            return Verdict.PRIVATE if "InPrivate" in title else Verdict.UNKNOWN
+            unmarked = (
+                Verdict.ORDINARY if sys.platform == "win32" else Verdict.UNKNOWN
+            )  # elsewhere it may not mark
+            return Verdict.PRIVATE if "InPrivate" in title else unmarked
         return Verdict.UNKNOWN if _UNREADABLE.search(app) else Verdict.ORDINARY
 
     def _judge_by_badge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:

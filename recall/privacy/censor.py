@@ -11,8 +11,11 @@ from recall.scene import Box, Line
 from recall.tokens import skeleton
 
 _KEY_HEADING = re.compile(r"BEGIN.{0,20}PRIVATE ?KEY|Private-Lines", re.IGNORECASE)
-_KEY_BODY = re.compile(r"(?: ?[A-Za-z0-9+/=]{2,}){1,5}\W?")
+_KEY_BODY = re.compile(r"[A-Za-z0-9+/=]{2,}+(?: [A-Za-z0-9+/=]++){0,4}\W?")
 _PIECE = re.compile(r"\d[\d -]*\d(?!\w)\S?|[^\s=:\"']+")
+_PLAIN_WORD = re.compile(r"[A-Za-z]{,7}\W*|[A-Z]?[a-z]+\W*")  # as a token's public prefix may be
+_START_OF_CARD = re.compile(r"[2-6]\d{3}(?:[ -]?\d{1,6})+\W?")
+_HASH = re.compile("[0-9a-f]+")
 _SHORTEST_START, _SHORTEST_MIDDLE = 4, 8
 _SAME_PLACE_PIXELS = 4
 
@@ -20,15 +23,19 @@ _SAME_PLACE_PIXELS = 4
 def find_on_screen(rows: Sequence[Row]) -> dict[Line, list[Place]]:
     """Of one window."""
     found: dict[Line, list[Place]] = defaultdict(list)
-    for row in rows:
+    for at, row in enumerate(rows):
         for line in row.lines:
             found[line] += find_secrets(line.text)
-        if len(row.lines) > 1:
+        if len(row.lines) > 1 and sum(map(_is_table_row, rows[max(0, at - 1) : at + 2])) < 2:
             _find_across(row.lines, " ", found)
     for upper, lower in pairwise(rows):
         if upper.is_just_above(lower):
             _follow_down(upper, lower, found)
     return {line: places for line, places in found.items() if places}
+
+
+def _is_table_row(row: Row) -> bool:
+    return sum(len(line.text) == 4 and line.text.isdigit() for line in row.lines) >= 3
 
 
 def _find_across(lines: Sequence[Line], joint: str, found: dict[Line, list[Place]]) -> None:
@@ -60,16 +67,17 @@ class Fragments:
 
     def __init__(self, secrets: Sequence[str]) -> None:
         self._secrets = [skeleton(secret) for secret in secrets if not _KEY_HEADING.search(secret)]
-        self._middles = {part for secret in self._secrets for part in _parts(secret)}
+        parts = (part for secret in secrets for part in _parts(re.sub(r"[\W_]", "", secret)))
+        self._middles = {skeleton(part) for part in parts if part.isdigit() or looks_random(part)}
 
     def find_in(self, text: str) -> Iterator[Place]:
         for piece in _PIECE.finditer(text) if self._secrets else ():
             bare = skeleton(piece[0])
-            starts = [one for one in (bare, bare[:-1]) if len(one) >= _SHORTEST_START]  # less a caret
-            is_start = piece.end() >= len(text) - 2 and any(
-                one.startswith(tuple(starts)) for one in self._secrets
-            )
-            if is_start or not self._middles.isdisjoint(_parts(bare)):
+            starts = tuple(one for one in (bare, bare[:-1]) if len(one) >= _SHORTEST_START)  # less a caret
+            is_start = piece.end() >= len(text) - 2 and any(one.startswith(starts) for one in self._secrets)
+            if (is_start and not _PLAIN_WORD.fullmatch(piece[0])) or not self._middles.isdisjoint(
+                _parts(bare)
+            ):
                 yield piece.span()
 
 
@@ -78,13 +86,12 @@ def where_one_was(line: Line, earlier: Sequence[Line]) -> Iterator[Place]:
     for other in earlier:
         head = other.text.partition(REMOVED)[0].rstrip()
         if line.box and other.box and _same_corner(line.box, other.box) and line.text.startswith(head):
-            piece = _PIECE.search(line.text, len(head))
-            if (
-                piece
-                and len(piece[0]) >= _SHORTEST_START
-                and (piece[0][:4].isdigit() or looks_random(piece[0]))
-            ):
-                yield piece.span()
+            rest = line.text[len(head) :].strip()
+            is_token = (
+                TOKEN_WORD.fullmatch(rest.rstrip("|")) and looks_random(rest) and not _HASH.fullmatch(rest)
+            )
+            if is_token or _START_OF_CARD.fullmatch(rest):
+                yield line.text.rindex(rest), len(line.text)
 
 
 def _same_corner(one: Box, other: Box) -> bool:

@@ -10,12 +10,13 @@ from recall.privacy.rows import Row
 from recall.scene import Line
 
 OPENING, CLOSING, GUTTER = "[recall: unrecorded from here]", "[recall: unrecorded to here]", "recall> "
-COMMAND = re.compile(r"(?:^|[$#%>/;|&(❯]|run|-m|:) ?reca[l1I]{2} ?(?:search|forget|config ?set ?privacy)")  # noqa: RUF001
+COMMAND = re.compile(r"(?<![A-Za-z])reca[l1I]{2} ?(?:search|forget|config ?set ?privacy)(?!ing|es)")
 
 _MARK = re.compile(r"unrecorded ?(from|to) ?here", re.IGNORECASE)
 _WHEN = r"[A-Z][a-z]{2} ?[\dO]{2} ?[A-Z][a-z]{2} *(?:\d{4} *)?[\dO]{2}: ?[\dO]{2}"
-_HEADING = re.compile(rf"^\d+ *{_WHEN}.*\((?:words|meaning|looks)[a-z, ]*\)")
-_ALWAYS_OURS = re.compile(r"^reca[l1I]{2} ?>|\"snippet\" ?: ?\"")
+_HEADING = re.compile(rf"^\d+ *{_WHEN}")
+_SNIPPET = re.compile(r"\"snippet\" ?: ?\"")
+_ALWAYS_OURS = re.compile(rf"^reca[l1I]{{2}} ?>|{_SNIPPET.pattern}")
 _PART_OF_ANSWER = re.compile(rf"{_WHEN}|\"\w+\" ?:|^[\d\W]+$|^reca[l1I]{{2}} ?>")
 _REACH = 8  # rows beyond the last that has an answer's form; further on may be another pane
 
@@ -42,6 +43,8 @@ def own_lines(rows: Sequence[Row]) -> Iterator[Line]:
             heading = None
             continue
         ours.add(at)
+        if _SNIPPET.search(row.text):  # the app and title come just before it
+            ours.update(one for one in range(max(0, at - 3), at) if _PART_OF_ANSWER.search(rows[one].text))
     return (line for at in ours for line in rows[at].lines)
 
 

@@ -28,30 +28,38 @@ _LIKELY_PREFIX = re.compile(
 _ASSIGNED = re.compile(
     r"(?:(?:api|access|private|secret|auth)[_ -]?key|secret|token|passw(?:or)?d)"
     r"\w{0,20}[\"'\]]{0,2} ?(?:=>|[:=]) ?"
-    rf"[\"'“]?({_WORD}{{12,}})|\b(?:bearer|authorization: ?\w+) ({_WORD}{{16,}})",
+    rf"[\"'“]?({_WORD}{{12,}}+)(?!\()|\b(?:bearer|authorization: ?\w+) ({_WORD}{{16,}})",
     re.IGNORECASE,
 )
 _BASE64 = re.compile(r"(?<![\w+/-])[A-Za-z0-9+/]{40,}={0,2}(?![\w+/-])")
 _ADDRESS_BEFORE = re.compile(r"(?:\w\.|://)\S*$")
-_RECOVERY_KEY = re.compile(r"RECALL ?-[\w -]{7,}|(?:[A-Z0-9]{7} ?- ?){4,}\w+")
+_RECOVERY_KEY = re.compile(r"RECALL ?- ?[0-9A-Z]{7}(?:[ -]+[0-9A-Z]{2,})*|(?:[A-Z0-9]{7} ?- ?){4,}\w+")
 TOKEN_WORD = re.compile(f"{_WORD}+")
+_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])[A-Za-z0-9]")
+_SHORTEST_VALUE = 4
+_FILE_NAME = re.compile(r"[a-z_ /-]+\.[a-z]+")
 _NEXT_WORD = re.compile(rf" ({_WORD}+)")
 _WORTH_ALL_PATTERNS = re.compile(r"\S{16}|KEY")
 
-_DIGITS = re.compile(r"(?<![\d.])\d[\dOoIl]{3,}(?:(?: {1,2}| ?- ?)[\dOoIl]+)*")
+_DIGITS = re.compile(r"(?<!\d)(?<!\d\.)\d[\dOoIl]{3,}(?:(?: {1,2}| ?- ?)[\dOoIl]+)*")
 _AS_DIGITS = str.maketrans("OoIl", "0011")
 _ISSUED = re.compile(
     r"4\d{15}(\d{3})?|(5[1-5]|2[2-7]|35|3[068]|6[045])\d{14}|3[47]\d{13}|3[068]\d{12}|62\d{14,17}"
 )
 _GROUP_ENDS = {4, 8, 12, 16}, {4, 10}
-_LABELLED_OTHERWISE = re.compile(r"(?:order|invoice|tracking|ref\w*|\bid)\W*(?:n\w*|id)?\W*$", re.IGNORECASE)
+_LABELLED_OTHERWISE = re.compile(
+    r"(?:[o0]rder|[il1]nvoice|tracking|\bref(?:erence)?\b|\bid)\W*(?:n\w*|id)?\W*$", re.IGNORECASE
+)
 
 
 @lru_cache(4096)  # most lines of a frame were on the last one too
 def find_secrets(text: str) -> list[Place]:
     known = _known_formats() if _WORTH_ALL_PATTERNS.search(text) else []
-    whole_words = (_widened(text, *found.span()) for pattern in known for found in pattern.finditer(text))
-    return [*_by_shape(text), *whole_words]
+    matches = (found for pattern in known for found in pattern.finditer(text))
+    return [
+        *_by_shape(text),
+        *(_secret_part(one) for one in matches if not _MID_WORD.match(text, one.start())),
+    ]
 
 
 def redact_title(title: str) -> str:
@@ -83,7 +91,7 @@ def looks_random(word: str) -> bool:
 def _by_shape(text: str) -> Iterator[Place]:
     yield from _cards(text)
     yield from (found.span() for found in _RECOVERY_KEY.finditer(text))
-    tokens = [found.span() for found in _SURE_PREFIX.finditer(text)]
+    tokens = [found.span() for found in _SURE_PREFIX.finditer(text) if not _FILE_NAME.fullmatch(found[0])]
     tokens += [found.span() for found in _LIKELY_PREFIX.finditer(text) if looks_random(found[1])]
     tokens += [
         found.span(found.lastindex or 0)
@@ -103,19 +111,26 @@ def _by_shape(text: str) -> Iterator[Place]:
 
 def _is_base64(word: str) -> bool:
     """A hash in hexadecimal has letters of one case only, but for a misread few."""
-    return (
-        looks_random(word) and min(sum(map(str.isupper, word)), sum(map(str.islower, word))) >= len(word) / 8
-    )
+    rarer_case = min(sum(map(str.isupper, word)), sum(map(str.islower, word)))
+    is_path = word.count("/") > 3 and not any(map(str.isdigit, word))
+    return looks_random(word) and rarer_case >= len(word) / 8 and not is_path
 
 
 def _cards(text: str) -> Iterator[Place]:
     for found in _DIGITS.finditer(text):
         groups = list(re.finditer(r"\w+", found[0]))
-        for first in range(len(groups)):
-            for last in range(first, min(first + 5, len(groups))):
-                start = found.start() + groups[first].start()
-                is_card = _is_card([group[0].translate(_AS_DIGITS) for group in groups[first : last + 1]])
-                if is_card and (last > first or not _LABELLED_OTHERWISE.search(text[:start])):
+        digits = [group[0].translate(_AS_DIGITS) for group in groups]
+        for first, last in ((first, first + more) for first in range(len(groups)) for more in range(5)):
+            if last < len(groups) and _is_card(digits[first : last + 1]):
+                start, beside = (
+                    found.start() + groups[first].start(),
+                    digits[first - 1 : first] + digits[last + 1 : last + 2],
+                )
+                # In a longer row of such groups, some four would pass by chance.
+                is_doubtful = (
+                    4 in map(len, beside) if last > first else _LABELLED_OTHERWISE.search(text[:start])
+                )
+                if not is_doubtful:
                     yield start, found.start() + groups[last].end()
 
 
@@ -130,9 +145,16 @@ def _is_card(groups: list[str]) -> bool:
     )
 
 
-def _widened(text: str, start: int, end: int) -> Place:
-    """A pattern may match only the beginning of a token."""
-    return start, rest.end() if (rest := TOKEN_WORD.match(text, end)) else end
+def _secret_part(found: re.Match[str]) -> Place:
+    """A pattern may match a name along with its value, or only the beginning of a token."""
+    if (
+        (value := found.lastindex)
+        and found.start(value) > found.start()
+        and len(found[value]) >= _SHORTEST_VALUE
+    ):
+        return found.span(value)
+    rest = TOKEN_WORD.match(found.string, found.end())
+    return found.start(), (rest or found).end()
 
 
 @cache

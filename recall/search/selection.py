@@ -1,5 +1,6 @@
 """Chooses frames for forgetting or exporting: every one that fits, with no ranking, guess or limit."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from recall.store.lexicon import any_of
 from recall.store.words import StoredLine
 from recall.tokens import skeleton, tokens
 
-_SHORTEST_PART = 4  # characters; a shorter word must stand by itself
+_SHORTEST_PART, _SHORTEST_PART_OF_NUMBER = 7, 5  # characters; a shorter word must stand by itself
 _SHORTEST_HALF_TYPED, _FRAMES_TO_TYPE = 3, 30
 _WORDS_AT_ONCE = 200
 _ALL_LINES = 0, 2**62
@@ -69,38 +70,51 @@ def _lines_by_run(store: Store, text: str) -> dict[int, dict[str, list[StoredLin
 
 
 def _lines_holding(store: Store, word: str) -> Iterator[StoredLine]:
-    """As it is, misread, or within a longer word."""
-    longest = max(map(skeleton, tokens(word)), key=len)
-    if len(longest) < _SHORTEST_PART:
-        phrases = [tokens(word), ["".join(tokens(word))]]
-    else:
-        phrases = [[one] for one in store.lexicon.with_skeleton_holding(longest)]
-    for start in range(0, len(phrases), _WORDS_AT_ONCE):
-        ids = store.lexicon.find(any_of(phrases[start : start + _WORDS_AT_ONCE]), _ALL_LINES)
+    """As it is or misread; and if it is too long to be there by chance, within a longer word."""
+    longest = max(tokens(word), key=len)
+    bare = skeleton(longest)
+
+    def is_sighting(other: str) -> bool:
+        if longest.isdigit() and 2 * sum(map(str.isdigit, other)) < len(longest):
+            return False
+        is_long = len(longest) >= (_SHORTEST_PART_OF_NUMBER if longest.isdigit() else _SHORTEST_PART)
+        return is_long or skeleton(other) == bare
+
+    words = [*filter(is_sighting, store.lexicon.with_skeleton_holding(bare)), "".join(tokens(word))]
+    for start in range(0, len(words), _WORDS_AT_ONCE):
+        ids = store.lexicon.find(any_of([one] for one in words[start : start + _WORDS_AT_ONCE]), _ALL_LINES)
         yield from (
             line for line in store.words.get_many(ids.tolist()) if skeleton(word) in skeleton(line.text)
         )
 
 
 def _showing(store: Store, frames: list[Frame], by_word: dict[str, list[StoredLine]]) -> list[Frame]:
-    def of(lines: Sequence[StoredLine]) -> set[int]:
-        return {
-            frame.id for line in lines for frame in frames if line.first_frame <= frame.id <= line.last_frame
-        }
+    """Along with those in which such a line was half typed or half deleted."""
+    all_ids = [frame.id for frame in frames]
 
-    if not (ids := set.intersection(*map(of, by_word.values()))):
+    def of(line: StoredLine, beyond: int = 0) -> list[int]:
+        return all_ids[
+            bisect_left(all_ids, line.first_frame - beyond) : bisect_right(all_ids, line.last_frame + beyond)
+        ]
+
+    if not (
+        ids := set.intersection(*({one for line in lines for one in of(line)} for lines in by_word.values()))
+    ):
         return []
-    shown = [(word, line) for word, lines in by_word.items() for line in lines if ids & of([line])]
-    for other in store.words.of_run(frames[0].run_id):
-        if any(_is_half_typed(other, line, word) for word, line in shown):
-            ids |= of([other])
+    starts = set()
+    for word, lines in by_word.items():
+        for line in (line for line in lines if not ids.isdisjoint(of(line))):
+            whole = skeleton(line.text)
+            lengths = range(whole.index(skeleton(word)) + _SHORTEST_HALF_TYPED, len(whole))
+            starts |= {(line.caption, whole[:length]) for length in lengths[: len(word)]}
+    half_typed = [
+        one
+        for line in store.words.of_run(frames[0].run_id)
+        if any((line.caption, skeleton(line.text)[:end]) in starts for end in (None, -1))  # less a caret
+        and ids.isdisjoint(of(line))
+        and not ids.isdisjoint(of(line, _FRAMES_TO_TYPE))
+        and len(of(line)) <= _FRAMES_TO_TYPE
+        for one in of(line)
+    ]
+    ids.update(half_typed)
     return [frame for frame in frames if frame.id in ids]
-
-
-def _is_half_typed(other: StoredLine, line: StoredLine, word: str) -> bool:
-    gap = max(line.first_frame - other.last_frame, other.first_frame - line.last_frame)
-    if not 0 < gap <= _FRAMES_TO_TYPE or other.caption != line.caption:
-        return False
-    whole, part = skeleton(line.text), skeleton(other.text)
-    shortest = whole.index(skeleton(word)) + _SHORTEST_HALF_TYPED
-    return any(len(one) >= shortest and whole.startswith(one) for one in (part, part[:-1]))  # less a caret

@@ -35,6 +35,10 @@ def scrubbing(db: apsw.Connection) -> Iterator[None]:
         yield
     finally:
         db.set_update_hook(None)
+        _scrub(db, touched)
+
+
+def _scrub(db: apsw.Connection, touched: dict[str, list[int]]) -> None:
     db.pragma("foreign_keys", False)
     db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
     try:

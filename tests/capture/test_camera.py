@@ -53,7 +53,7 @@ def program(desktop):
 
 @pytest.fixture
 def shoot(desktop):
-    with closing(open_desktop()) as x11:
+    with closing(open_desktop(None)) as x11:
         yield Camera(x11, lambda: RULES).shoot
 
 
@@ -123,6 +123,8 @@ def test_menus_dialogs_and_task_bars_go_with_it_on_every_monitor(desktop, progra
     )
     program.server.sync()
     assert [shot.screen.pixels.any() for shot in shoot()] == [False, False]
+    desktop.xdotool("windowminimize", "--sync", str(main.id))
+    assert not any(shot.screen.pixels[600:].any() for _ in range(2) for shot in shoot())
 
 
 @pytest.mark.parametrize("restless", ["opens", "flashes", "moves", "is renamed"])
@@ -201,7 +203,7 @@ def test_a_mask_follows_the_scale():
 
 def test_with_no_list_of_windows_nothing_is_recorded_until_exclusions_are_off(store, monkeypatch):
     (blind := Retina()).listing, settings = (), [RULES]
-    monkeypatch.setattr("recall.daemon.recorder.open_desktop", lambda: blind)
+    monkeypatch.setattr("recall.daemon.recorder.open_desktop", lambda _: blind)
     recorder = Recorder(store, lambda: False, lambda: settings[-1])
     recorder.tick(INTERVAL)
     assert ("privacy.exclusions false" in recorder.problem, store.frames.count()) == (True, 0)
@@ -226,7 +228,7 @@ def test_of_two_chromium_windows_only_the_incognito_one_is_hidden(
 ):
     with Desktop(1280, 400, scale=scale, environment={"LANGUAGE": language}) as desktop:
         monkeypatch.setenv("DISPLAY", desktop.display)
-        with closing(open_desktop()) as x11:
+        with closing(open_desktop(None)) as x11:
             camera, shots = Camera(x11, PrivacySettings), []
             with repeating(lambda: shots.extend(camera.shoot())):
                 ordinary = desktop.open_browser((0, 0, 630, 390), page(tmp_path, PLAIN), *flags)
@@ -241,7 +243,7 @@ def test_of_two_chromium_windows_only_the_incognito_one_is_hidden(
 
 def test_a_chromium_window_with_no_toolbar_is_hidden_and_named_unless_trusted(desktop, tmp_path):
     desktop.open_browser((0, 0, 630, 390), "", f"--app={page(tmp_path, PLAIN).as_uri()}")
-    with closing(open_desktop()) as x11:
+    with closing(open_desktop(None)) as x11:
         trusting = Camera(x11, lambda: PrivacySettings(trusted_browsers=["chromium"]))
         wait_for(lambda: count(trusting.shoot(), PLAIN), 30)
         camera = Camera(x11, PrivacySettings)

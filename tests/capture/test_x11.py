@@ -26,7 +26,7 @@ def test_windows_come_front_to_back_with_their_title_bars(desktop):
     desktop.xdotool("windowminimize", "--sync", minimised)
     desktop.open_terminal((400, 200, 600, 400), title="café 发票")
     expected = desktop.settled_screenshot()
-    with closing(open_desktop()) as x11:
+    with closing(open_desktop(None)) as x11:
         [shot] = take_shots(x11)
 
     front, behind = shot.windows
@@ -40,19 +40,13 @@ def test_windows_come_front_to_back_with_their_title_bars(desktop):
 def test_a_display_that_goes_away_is_named(monkeypatch):
     with Desktop(640, 480) as desktop:
         monkeypatch.setenv("DISPLAY", desktop.display)
-        x11 = open_desktop()
+        x11 = open_desktop(None)
         assert wait_for(lambda: take_shots(x11))[0].windows == []
     with pytest.raises(RecallError, match="gone away"):
         take_shots(x11)
     x11.close()
     with pytest.raises(RecallError, match="cannot be opened"):
-        open_desktop()
-
-
-def test_wayland_is_refused_rather_than_recorded_black(desktop, monkeypatch):
-    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
-    with pytest.raises(RecallError, match="Wayland"):
-        open_desktop()
+        open_desktop(None)
 
 
 @pytest.mark.parametrize(
@@ -61,12 +55,12 @@ def test_wayland_is_refused_rather_than_recorded_black(desktop, monkeypatch):
 )
 def test_a_mapped_window_that_is_marked_hidden_or_wallpaper_is_left_out(desktop, name, value):
     number = int(desktop.open_terminal((20, 30, 300, 200)))
-    with closing(Display(desktop.display)) as x, closing(open_desktop()) as x11:
+    with closing(Display(desktop.display)) as x, closing(open_desktop(None)) as x11:
         assert len(x11.windows()) == 1
         window = x.create_resource_object("window", number)
         window.change_property(x.get_atom(name), Xatom.ATOM, 32, [x.get_atom(value)])
         x.sync()
-        assert x11.windows() == []
+        assert take_shots(x11)[0].windows == []
 
 
 def test_each_monitor_has_its_own_windows_and_a_mirror_counts_once(desktop):
@@ -80,7 +74,7 @@ def test_each_monitor_has_its_own_windows_and_a_mirror_counts_once(desktop):
     # Moved once it has shrunk, since the manager keeps a wide window from leaving the screen.
     desktop.xdotool("windowmove", terminal, "700", "100")
     desktop.settled_screenshot()
-    with closing(open_desktop()) as x11:
+    with closing(open_desktop(None)) as x11:
         left, right = sorted(take_shots(x11), key=lambda shot: shot.screen.box)
     assert (left.screen.box, left.windows) == ((0, 0, 640, 720), [])
     assert left.screen.monitor != right.screen.monitor

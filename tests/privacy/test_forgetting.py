@@ -87,6 +87,19 @@ def test_matching_takes_misread_partial_and_half_typed_sightings_but_no_guess(st
     assert Recall().forget(matching="in") == Recall().forget(matching="marinade quince") == 0
 
 
+def test_a_short_word_is_not_matched_within_others(store):
+    add_read_frames(store, [["current account"], ["billing"], ["the rent"], ["card 1111"]])
+    assert (Recall().forget(matching="rent"), Recall().forget(matching="1111"), left(store)) == (1, 1, [1, 2])
+
+
+def test_what_is_recorded_while_the_question_stands_goes_too(store):
+    add_read_frames(store, [["marmalade"]])
+    assert (
+        Recall().forget(matching="marmalade", confirm=lambda _: add_read_frames(store, [["marmalade"]], 9))
+        == 2
+    )
+
+
 def test_an_app_is_forgotten_though_it_was_not_in_front(store):
     windows = [
         Window(Caption("Editor", ""), Box(0, 0, 4, 8), True),

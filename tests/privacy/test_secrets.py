@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up_secrets import HARMLESS, SECRETS, card, grouped, noise
 
-from recall.privacy.censor import Fragments, find_on_screen
+from recall.privacy.censor import Fragments, find_on_screen, where_one_was
 from recall.privacy.own_output import CLOSING, GUTTER, OPENING, own_lines
 from recall.privacy.rows import rows_by_window
 from recall.privacy.secrets import REMOVED, find_secrets, redact_title, without
 from recall.scene import Box, Line
+from recall.store.recovery import to_recovery_key
 
 COLUMNS = 80
 WINDOW = Box(0, 0, 10 * COLUMNS + 10, 2000)
@@ -96,6 +97,37 @@ def test_a_half_typed_secret_is_a_fragment(kind, rng, length, caret):
     assert not list(fragments.find_in("the card of 2026 has 1234 points"))
 
 
+@pytest.mark.parametrize("label", ["Card No.", "Refund ", "Preferred: ", "12 "])
+def test_a_card_goes_whatever_comes_before_it(label):
+    assert redacted(f"{label}4111111111111111 12/29") == f"{label}{REMOVED} 12/29"
+
+
+@given(seeds)
+def test_a_table_of_numbers_holds_no_card(rng):
+    lines = [Line(noise(rng, 4, "456"), Box(100 * x, 20 * y, 50, 18)) for x in range(4) for y in range(30)]
+    assert find_on_screen(next(rows_by_window(lines, [WINDOW]))) == {}
+
+
+def test_the_public_parts_of_a_secret_are_no_fragments():
+    texts = [
+        "postgres://user:password@localhost/db",
+        "github_pat_11AbC9dEfG8hIjK7",
+        to_recovery_key("ab" * 32),
+    ]
+    fragments = Fragments([text[start:end] for text in texts for start, end in find_secrets(text)])
+    for text in ["Listening on localhost:3000", "Forgot your password?", "Issues - GitHub", "$ recall"]:
+        assert not list(fragments.find_in(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "goes"),
+    [("4539 1488 03", True), ("ghp_R7mQ2x", True), ("2026-03-02 started", False), ("9fceb02d", False)],
+)
+def test_only_what_looks_like_its_remains_goes_from_a_secrets_place(text, goes):
+    box = Box(0, 0, 90, 18)
+    assert bool(list(where_one_was(Line(text, box), [Line(REMOVED, box)]))) == goes
+
+
 def test_titles_lose_secrets_and_our_queries():
     assert redact_title(f"{grouped(card(random.Random(0)))} - Notes") == f"{REMOVED} - Notes"
     assert redact_title("~: recall search surprise party") == "~: recall search"
@@ -116,7 +148,7 @@ def test_an_answer_is_ours_however_far_it_has_scrolled(scrolled, answer):
 def test_a_piped_answer_is_ours_and_what_surrounds_it_is_not():
     rows = [
         "lantern",
-        "$ recall search marmalade today | cat",
+        "~ recall search marmalade today | cat",
         "Searched for marmalade.",
         *HIT,
         "$ ls",

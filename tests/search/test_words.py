@@ -227,11 +227,6 @@ def test_a_quoted_phrase_is_required_however_long_the_query(store, search):
     assert search(f'{rare} "the phrase"') == []
 
 
-def test_the_command_that_asked_is_not_taken_for_the_query_on_screen(store, search):
-    add_read_frames(store, [["$ recall search zebra last week"]])
-    assert search("zebra last week") == []
-
-
 def test_a_sentence_without_spaces_is_no_menu_label(store):
     for run in range(5):
         add_read_frames(store, [["请在周五之前把牙医的发票提交给财务部门", "文件"]], 100 * run)

@@ -1,0 +1,156 @@
+"""Pixels from the ScreenCast portal, which asks the user once and then keeps to a restore token.
+
+Each look takes one fresh frame of a stream through GStreamer, so the compositor does no work in between.
+"""
+
+import os
+import re
+import secrets
+import shutil
+import subprocess
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jeepney import DBusAddress, DBusErrorResponse, HeaderFields, MatchRule, Message, new_method_call
+from jeepney.bus_messages import message_bus
+from jeepney.io.blocking import DBusConnection, open_dbus_connection
+from jeepney.wrappers import unwrap_msg
+
+from recall.capture.desktop import Screen, Unready
+from recall.capture.wayland.compositor import Monitor
+from recall.errors import RecallError
+from recall.home import write_private
+from recall.pictures.cells import Pixels
+from recall.scene import Box
+
+_PORTAL = DBusAddress(
+    "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Desktop", "org.freedesktop.portal.ScreenCast"
+)
+_MONITORS, _UNTIL_REVOKED = 1, 2
+_GRANTED = 0
+_REFUSED = "Sharing the screen was refused; stop and start Recall to be asked again."
+_PATIENCE_SECONDS, _PROMPT_POLL_SECONDS = 10, 2
+_SIZE = re.compile(rb"fdsink.*width=\(int\)(\d+), height=\(int\)(\d+)")
+
+Options = dict[str, tuple[str, Any]]  # each with its D-Bus type
+
+
+class ScreenCast:
+    def __init__(self, token_file: Path) -> None:
+        self._token_file = token_file
+        self._cleanup = ExitStack()
+        self._bus: DBusConnection | None = None
+        self._responses: deque[Message] = deque()
+        self._session = self._request = ""
+        self._streams: list[tuple[int, Options]] = []
+        self._is_refused = False
+
+    def screens(self, monitors: Sequence[Monitor]) -> list[Screen]:
+        if self._is_refused:
+            raise Unready(_REFUSED)
+        if not shutil.which("gst-launch-1.0"):
+            raise RecallError("Recording here needs GStreamer's tools and its base and PipeWire plugins.")
+        try:
+            if not self._bus:
+                self._start()
+            self._streams = self._streams or self._await_streams()
+            return [self._screen(node, properties, monitors) for node, properties in self._streams]
+        except (DBusErrorResponse, KeyError, OSError):
+            raise RecallError(
+                "The ScreenCast portal does not answer; is xdg-desktop-portal installed?"
+            ) from None
+
+    def close(self) -> None:
+        self._cleanup.close()  # the session ends with its connection
+
+    def _start(self) -> None:
+        self._bus = bus = self._cleanup.enter_context(open_dbus_connection("SESSION", enable_fds=True))
+        rule = MatchRule(type="signal", interface="org.freedesktop.portal.Request", member="Response")
+        bus.send_and_get_reply(message_bus.AddMatch(rule), timeout=_PATIENCE_SECONDS)
+        self._cleanup.enter_context(bus.filter(rule, queue=self._responses))
+        self._ask("CreateSession", "", (), {"session_handle_token": ("s", "recall")})
+        self._session = self._response(_PATIENCE_SECONDS)["session_handle"][1]
+        options: Options = {
+            "types": ("u", _MONITORS),
+            "multiple": ("b", True),
+            "persist_mode": ("u", _UNTIL_REVOKED),
+        }
+        with suppress(FileNotFoundError):
+            options["restore_token"] = "s", self._token_file.read_text()
+        self._ask("SelectSources", "o", (self._session,), options)
+        self._response(_PATIENCE_SECONDS)
+        self._ask("Start", "os", (self._session, ""), {})
+
+    def _await_streams(self) -> list[tuple[int, Options]]:
+        try:
+            results = self._response(_PROMPT_POLL_SECONDS)
+        except TimeoutError:
+            raise Unready("The desktop is asking whether Recall may record; choose every monitor.") from None
+        if "restore_token" in results:  # each is good for one use
+            write_private(self._token_file, results["restore_token"][1])
+        return list(results["streams"][1])
+
+    def _ask(self, method: str, signature: str, arguments: tuple[str, ...], options: Options) -> None:
+        options = options | {"handle_token": ("s", f"recall{secrets.token_hex(8)}")}
+        self._request = self._call(method, signature, arguments, options)
+
+    def _call(self, method: str, signature: str, arguments: tuple[str, ...], options: Options) -> Any:
+        assert self._bus
+        call = new_method_call(_PORTAL, method, f"{signature}a{{sv}}", (*arguments, options))
+        return unwrap_msg(self._bus.send_and_get_reply(call, timeout=_PATIENCE_SECONDS))[0]
+
+    def _response(self, seconds: float) -> Options:
+        assert self._bus
+        while True:
+            signal = self._bus.recv_until_filtered(self._responses, timeout=seconds)
+            if signal.header.fields[HeaderFields.path] == self._request:
+                code, results = signal.body
+                if code != _GRANTED:  # asking again at each look would never let the user be
+                    self._is_refused = True
+                    raise Unready(_REFUSED)
+                return dict(results)
+
+    def _screen(self, node: int, properties: Options, monitors: Sequence[Monitor]) -> Screen:
+        pixels = self._take_frame(node)
+        place, size = (
+            tuple(properties[key][1]) if key in properties else None for key in ("position", "size")
+        )
+        fitting = [
+            one for one in monitors if place in (None, one.box[:2]) and (place or size in (None, one.box[2:]))
+        ]
+        if len(monitors) == 1 or len(fitting) == 1:
+            monitor = (fitting or monitors)[0]
+            return Screen(monitor.name, monitor.box, pixels)
+        if monitors:  # a mask would land in the wrong place
+            raise RecallError(
+                "A shared screen cannot be matched to a monitor, as when they were just rearranged."
+            )
+        return Screen(
+            str(self._streams.index((node, properties)) + 1), Box(0, 0, *pixels.shape[::-1]), pixels
+        )
+
+    def _take_frame(self, node: int) -> Pixels:
+        with (
+            self._call("OpenPipeWireRemote", "o", (self._session,), {}) as remote,
+            os.fdopen(os.memfd_create("frame"), "w+b") as frame,
+        ):
+            source = f"pipewiresrc fd={remote.fileno()} path={node} num-buffers=1 always-copy=true"
+            pipeline = f"{source} ! videoconvert ! video/x-raw,format=BGRx ! fdsink fd={frame.fileno()}"
+            try:
+                said = subprocess.run(
+                    ["gst-launch-1.0", "--verbose", *pipeline.split()],
+                    pass_fds=(remote.fileno(), frame.fileno()),
+                    capture_output=True,
+                    timeout=_PATIENCE_SECONDS,
+                ).stdout
+            except subprocess.TimeoutExpired:
+                said = b""
+            frame.seek(0)
+            pixels, size = np.frombuffer(frame.read(), np.uint32), _SIZE.search(said)
+        if not size or len(pixels) != int(size[1]) * int(size[2]):
+            raise RecallError("The shared screen gave no picture; is GStreamer's PipeWire plugin installed?")
+        return pixels.reshape(int(size[2]), int(size[1]))
