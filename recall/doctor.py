@@ -1,91 +1,171 @@
-"""Proves the visual model and the engine on the user's own machine."""
+"""Checks each thing that Recall needs of this machine, and says how to mend what fails."""
 
-import time
-from collections.abc import Iterator
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
-import psutil
-import torch
-from transformers.utils import logging as transformers_logging
+import humanize
+from PIL import Image, ImageDraw, ImageFont
 
-from recall.embed import Engine, samples
-from recall.embed.int8 import Int8Kernels
-from recall.embed.language import Vector
-from recall.embed.memory import return_freed_memory
-from recall.embed.prompt import FRAME_INSTRUCTION
-from recall.embed.source import WEIGHTS
-from recall.embed.stock import Stock
-from recall.indexing.visual import fetch_model, load_engine
-from recall.settings import VisualSettings
+from recall.capture.desktop import Desktop, NoWindowList, open_desktop
+from recall.daemon.client import RunningDaemon
+from recall.embed.source import locate_encoder
+from recall.errors import RecallError, describe
+from recall.home import Home, make_private_folder
+from recall.service.runner import find_runner
+from recall.service.setup import installed_managers
+from recall.settings import load_settings
+from recall.store import Store
+from recall.store.facts import Fact
+from recall.store.store import MIN_FREE_BYTES
+from recall.tray.backend import MENU_PACKAGES, has_xembed_tray, load_pystray
 
-# The example on the model's card, with the cosines published there.
-DOCUMENT = (
-    "A woman shares a joyful moment with her golden retriever on a sun-drenched beach at sunset, "
-    "as the dog offers its paw in a heartwarming display of companionship and trust."
-)
-PUBLISHED_SCORES = {
-    "A woman playing with her dog on a beach at sunset.": 0.8158,
-    "Pet owner training dog outdoors near water.": 0.5195,
-    "Woman surfing on waves during a sunny day.": 0.3884,
-    "City skyline view from a high-rise building at night.": 0.1093,
-}
+_SAMPLE = "Recall can read"
 
 
 @dataclass(frozen=True)
 class Finding:
-    passed: bool | None  # None for a plain measurement
+    passed: bool | None  # None for what is only worth knowing
     sentence: str
 
 
-def examine_model(settings: VisualSettings, verdicts: Path) -> Iterator[Finding]:
-    """Runs the engine as the daemon would, but without adapters, which the references know nothing of."""
-    settings = settings.model_copy(update={"frame_adapter": "", "query_adapter": ""})
-    files = fetch_model(settings)
-    engine = load_engine(settings, verdicts)
-    yield Finding(None, f"Engine: {engine.kernels}.")
-    # int8 is allowed a cosine of 0.99 to the 16-bit vectors, so it has that much more room here.
-    score_tolerance, min_cosine = (0.03, 0.98) if isinstance(engine.kernels, Int8Kernels) else (0.01, 0.99)
-    yield _published_scores(engine, score_tolerance)
+def examine(home: Home) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Home], Iterator[Finding]]] = {
+        "Display": _display,
+        "Recorder": _recorder,
+        "OCR": _ocr,
+        "Models": _models,
+        "Key": _key,
+        "Disk": _disk,
+        "Service": _service,
+        "Tray": _tray,
+    }
+    for name, check in checks.items():
+        try:
+            yield from check(home)
+        except Exception as error:
+            yield Finding(False, f"{name}: {describe(error)}")
 
-    exact = engine.stream(exact=True).embed(samples.invoice())
-    yield from _streaming(engine, exact)
 
-    device = str(engine.kernels.device)
-    del engine  # stock takes its place in memory
-    return_freed_memory()
-    if psutil.virtual_memory().available < (files.folder / WEIGHTS).stat().st_size:
-        yield Finding(None, "Not compared with stock transformers: too little memory is free for it.")
+def _display(home: Home) -> Iterator[Finding]:
+    with closing(open_desktop(make_private_folder(home.data))) as desktop:
+        if desktop.is_locked():
+            yield Finding(None, "Display: the screen is locked, so it was not checked.")
+            return
+        yield from _windows_and_pixels(home, desktop)
+
+
+def _windows_and_pixels(home: Home, desktop: Desktop) -> Iterator[Finding]:
+    try:
+        windows = [one for one in desktop.windows() if one.extent.width]
+        yield Finding(True, f"Window list: {len(windows)} on show.")
+    except NoWindowList as error:
+        yield Finding(False, f"Window list: {error}")
         return
-    transformers_logging.disable_progress_bar()
-    cosine = float(exact @ Stock(files.folder, torch.bfloat16, device).embed(samples.invoice()))
-    yield Finding(cosine >= min_cosine, f"One frame against stock transformers: cosine {cosine:.4f}.")
+    # The permission to record is the daemon's own, and a portal's token serves only one of us.
+    if RunningDaemon.find(home) and (sys.platform == "darwin" or os.environ.get("WAYLAND_DISPLAY")):
+        return
+    screens = desktop.screens()
+    sizes = ", ".join(f"{screen.monitor} at {screen.whole.width}x{screen.whole.height}" for screen in screens)
+    yield Finding(True, f"Display and permission: {sizes}.")
+    if windows and all(screen.pixels.min() == screen.pixels.max() for screen in screens):
+        yield Finding(
+            False, "Frames: blank, though windows are open; check the graphics driver and the permission."
+        )
+    else:
+        yield Finding(
+            True, "Frames: not blank." if windows else "Frames: there is no window to judge them by."
+        )
 
 
-def _published_scores(engine: Engine, tolerance: float) -> Finding:
-    document = engine.embed_text(DOCUMENT, FRAME_INSTRUCTION)
-    miss = max(
-        abs(float(engine.embed_text(query, FRAME_INSTRUCTION) @ document) - published)
-        for query, published in PUBLISHED_SCORES.items()
-    )
-    return Finding(
-        miss <= tolerance, f"Published scores: off by at most {miss:.4f}, where {tolerance} is allowed."
-    )
+def _recorder(home: Home) -> Iterator[Finding]:
+    if not (daemon := RunningDaemon.find(home)):
+        yield Finding(None, "Recorder: not running; `recall start` starts it.")
+        return
+    status = daemon.status()
+    yield from (Finding(False, f"Recorder: {problem}") for problem in status.problems)
+    if not status.problems:
+        yield Finding(True, f"Recorder: {status.state}.")
 
 
-def _streaming(engine: Engine, exact: Vector) -> Iterator[Finding]:
-    whole, unfinished = samples.invoice(), samples.invoice()
-    unfinished.paste("white", (0, 128, 320, 192))
-    stream, vectors, times = engine.stream(), [], []
-    for name, frame in (("whole", unfinished), ("after typing", whole)):
-        start = time.perf_counter()
-        vectors.append(stream.embed(frame))
-        times.append(f"{time.perf_counter() - start:.2f} s {name} ({stream.work.computed_blocks} blocks)")
-    stale, streamed = vectors
-    afresh, other = engine.stream().embed(whole), engine.stream(exact=True).embed(samples.dashboard())
-    # No cosine is published for streaming, so it must follow the edit and stay nearest its own screen.
-    yield Finding(
-        bool(streamed @ afresh > stale @ afresh and streamed @ exact > streamed @ other),
-        f"Streamed against exact: cosine {streamed @ exact:.4f}; {streamed @ other:.4f} to another screen.",
-    )
-    yield Finding(None, f"Speed on a small frame: {', '.join(times)}.")
+def _ocr(home: Home) -> Iterator[Finding]:
+    from recall.ocr.models import load_model
+    from recall.ocr.reader import Reader
+
+    picture = Image.new("RGB", (320, 64), "white")
+    ImageDraw.Draw(picture).text((16, 16), _SAMPLE, "black", ImageFont.load_default(24))
+    lines = Reader(load_model(load_settings(home.settings_file).text.script)).read(picture)
+    if " ".join(line.text for line in lines).casefold() != _SAMPLE.casefold():
+        raise RecallError("a sample was misread; install Recall again, or set text.script to default.")
+    yield Finding(True, "OCR: reads a sample.")
+
+
+def _models(home: Home) -> Iterator[Finding]:
+    settings = load_settings(home.settings_file)
+    for name, is_on, locate in [
+        ("Meaning", settings.meaning.enabled, lambda: locate_encoder(settings.meaning.model)),
+        ("Visual", settings.visual.enabled, lambda: settings.visual.source.locate()),
+    ]:
+        if is_on and locate():
+            yield Finding(True, f"{name} model: present.")
+        else:
+            yield Finding(
+                None, f"{name} model: {'not downloaded yet; `recall start` does that' if is_on else 'off'}."
+            )
+
+
+def _key(home: Home) -> Iterator[Finding]:
+    if not home.store_file.exists():
+        yield Finding(None, "Key: none yet; `recall start` makes one.")
+        return
+    with Store.open(home) as store:
+        if store.key.file:
+            yield Finding(
+                None, f"Key: in {store.key.file}; with a keyring, such as gnome-keyring, it moves there."
+            )
+        else:
+            yield Finding(True, "Key: in the keyring.")
+        if Fact.KEY_SHOWN not in store.facts:
+            yield Finding(None, "Recovery key: not yet written down; `recall key` shows it.")
+
+
+def _disk(home: Home) -> Iterator[Finding]:
+    free = shutil.disk_usage(make_private_folder(home.data)).free
+    advice = "" if free >= MIN_FREE_BYTES else " Free some, or lower storage.max_size."
+    yield Finding(not advice, f"Disk: {humanize.naturalsize(free)} free for {home.data}.{advice}")
+
+
+def _service(home: Home) -> Iterator[Finding]:
+    if not (installed := installed_managers()):
+        yield Finding(None, "Service: not installed; `recall service install` starts Recall at each login.")
+    elif find_runner(home):
+        yield Finding(True, f"Service: running, from {installed[0].name}.")
+    else:
+        yield Finding(False, "Service: installed but not running; `recall service install` starts it again.")
+
+
+def _tray(_: Home) -> Iterator[Finding]:
+    """Never a failure, since recording does without it."""
+    try:
+        has_menu = load_pystray().Icon.HAS_MENU
+    except Exception as error:
+        yield Finding(None, f"Tray: {describe(error)}")
+        return
+    if sys.platform == "linux" and not _has_tray_host():
+        yield Finding(
+            None, "Tray: this desktop shows none; GNOME needs its AppIndicator extension. Use `recall open`."
+        )
+    if has_menu:
+        yield Finding(True, "Tray: the icon has a menu.")
+    else:
+        yield Finding(None, f"Tray: a click opens the page; a menu takes a session bus and {MENU_PACKAGES}.")
+
+
+def _has_tray_host() -> bool:
+    from recall.capture.session import Session
+
+    with closing(Session()) as session:
+        return session.has("org.kde.StatusNotifierWatcher") or has_xembed_tray()

@@ -23,6 +23,11 @@ class Filter:
     other_apps: tuple[str, ...] = ()  # parts that it must not
     other_titles: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, app: str, title: str) -> Self:
+        """Either may be empty."""
+        return cls(apps=(app,) if app else (), titles=(title,) if title else ())
+
     def during(self, since: datetime | None, until: datetime | None) -> Self:
         """Narrowed further. A time with no zone is a wall-clock time."""
         narrowed = self

@@ -102,5 +102,4 @@ def make_filter(
     end = parse_period(until)[1] if isinstance(until, str) else until and until.astimezone()
     if start and end and start.astimezone() > end.astimezone():
         raise RecallError("The period is empty: since comes after until.")
-    apps, titles = (tuple(filter(None, [clean(name or "")])) for name in (app, title))
-    return Filter(apps=apps, titles=titles).during(start, end)
+    return Filter.of(clean(app or ""), clean(title or "")).during(start, end)

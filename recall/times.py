@@ -19,6 +19,11 @@ def to_ms(moment: datetime) -> int:
     return (moment.astimezone() - _EPOCH) // timedelta(milliseconds=1)
 
 
+def utc_offset(moment: datetime) -> int:
+    """In seconds."""
+    return int((moment.utcoffset() or timedelta()).total_seconds())
+
+
 def parse_duration(text: str) -> timedelta:
     import pytimeparse2
 

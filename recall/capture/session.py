@@ -41,6 +41,9 @@ class Session:
             Properties(_LOGIN).get("LockedHint"), "SYSTEM"
         ) == ("b", True)
 
+    def has(self, service: str) -> bool:
+        return bool(self.ask(message_bus.NameHasOwner(service)))
+
     def connection(self, bus: Bus = "SESSION") -> DBusConnection | None:
         if bus not in self._buses:
             with suppress(KeyError, OSError, RuntimeError, ValueError):  # no address, or nothing usable there

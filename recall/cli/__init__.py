@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from recall.cli import adding, config, doctor, finding, guarding, recording
+from recall.cli import adding, config, desktop, doctor, finding, guarding, recording
 from recall.cli.terminal import printable
 from recall.errors import describe
 
@@ -44,6 +44,9 @@ for command in (
     guarding.forget,
     guarding.key,
     guarding.backup,
+    desktop.open_,
+    desktop.tray,
+    desktop.service,
     config.config,
     doctor.doctor,
 ):

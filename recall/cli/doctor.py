@@ -1,25 +1,43 @@
 """The command that checks the installation."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import click
 
+from recall.cli.terminal import printable
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder
 
+if TYPE_CHECKING:
+    from recall.doctor import Finding
+
 
 @click.command()
-@click.option("--model", is_flag=True, required=True, help="Check the visual model and the engine.")
+@click.option(
+    "--model", is_flag=True, help="Check the visual model's answers instead. On a CPU it takes minutes."
+)
 def doctor(model: bool) -> None:
-    """Prove that the visual model gives right answers on this machine. On a CPU it takes minutes."""
-    from recall.doctor import examine_model
+    """Check the display, windows, OCR, models, key, disk, service and tray."""
+    from recall.doctor import examine
+
+    home, failed = Home.find(), False
+    for finding in _model_findings(home) if model else examine(home):
+        click.echo(
+            {True: "ok    ", False: "FAIL  ", None: "      "}[finding.passed] + printable(finding.sentence)
+        )
+        failed |= finding.passed is False
+    if failed and model:
+        raise RecallError("The model failed a check, so search by looks cannot be trusted.")
+    if failed:
+        raise RecallError("A check failed.")
+
+
+def _model_findings(home: Home) -> "Iterator[Finding]":
+    from recall.model_check import examine_model
     from recall.settings import load_settings
 
-    home = Home.find()
     visual = load_settings(home.settings_file).visual
     if not visual.enabled:
         raise RecallError("There is no model to check: visual.model is off.")
-    failed = False
-    for finding in examine_model(visual, make_private_folder(home.data)):
-        click.echo({True: "ok    ", False: "FAIL  ", None: "      "}[finding.passed] + finding.sentence)
-        failed |= finding.passed is False
-    if failed:
-        raise RecallError("The model failed a check, so search by looks cannot be trusted.")
+    return examine_model(visual, make_private_folder(home.data))

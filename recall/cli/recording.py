@@ -21,7 +21,7 @@ def start(foreground: bool) -> None:
         from recall.daemon.main import AlreadyRunning, run_daemon
 
         try:
-            run_daemon(home, on_started=_announce)
+            run_daemon(home, on_started=announce)
         except AlreadyRunning as error:
             notify(str(error))
             raise click.exceptions.Exit(ALREADY_RUNNING) from None
@@ -31,17 +31,15 @@ def start(foreground: bool) -> None:
     else:
         load_settings(home.settings_file)  # a fault in them is reported here, not in the daemon's log
         RunningDaemon.start(home)
-    _announce()
+    announce()
 
 
 @click.command()
 def stop() -> None:
     """Stop recording and indexing."""
-    from recall.daemon.client import RunningDaemon
+    from recall.service.runner import stop_service
 
-    if daemon := RunningDaemon.find(Home.find()):
-        daemon.stop()
-    click.echo("Recall has stopped." if daemon else "Recall is not running.")
+    click.echo("Recall has stopped." if stop_service(Home.find()) else "Recall is not running.")
 
 
 @click.command()
@@ -98,7 +96,7 @@ def status(as_json: bool) -> None:
             click.echo(f"{label:<9}{printable(sentence)}")
 
 
-def _announce() -> None:
+def announce() -> None:
     from recall.status import read_status
 
     found = read_status(Home.find())

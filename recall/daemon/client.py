@@ -9,20 +9,24 @@ import time
 from contextlib import closing, suppress
 from dataclasses import asdict
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Self
 
 import psutil
 
 from recall.daemon.protocol import HOST, Address, Download, Pending, Report, Status, address_file
 from recall.errors import RecallError
-from recall.home import Home, private_opener
+from recall.home import Home, make_private_folder, private_opener
 from recall.processes import find_process
 from recall.search.messages import Answer, LooksVector, Request
 
+COMMAND = sys.executable, "-P", "-m", "recall"
 ALREADY_RUNNING = 3  # the exit status of a second daemon
 
+_LONGEST_LOG = 10**6
 _START_SECONDS = 90
 _STOP_SECONDS = 15
+_STOP_REQUEST_SECONDS = 2
 _REPORT_SECONDS = 10
 _QUERY_SECONDS = 600  # a cold model on a slow CPU
 
@@ -49,32 +53,24 @@ class RunningDaemon:
 
         with Store.open(home):  # any trouble with the key is best reported from here
             pass
-        log_file = home.data / "daemon.log"
-        environment = dict(os.environ)
-        if environment.get("RECALL_HOME"):
-            environment["RECALL_HOME"] = str(home.data.parent)  # it may be relative to this folder
-        with open(log_file, "w", opener=private_opener) as log:
-            child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "recall", "start", "--foreground"],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                cwd=home.data,
-                env=environment,
-                start_new_session=True,
-            )
+        child = launch(home, "start", "--foreground")
         deadline = time.monotonic() + _START_SECONDS
         while not (daemon := cls.find(home)):
             if child.poll() not in (None, ALREADY_RUNNING) or time.monotonic() > deadline:
                 child.kill()
-                raise RecallError(f"Recall did not start; see {log_file}.")
+                raise RecallError(f"Recall did not start; see {log_file(home)}.")
             time.sleep(0.05)
         return daemon
 
     def stop(self) -> None:
         """Returns once it has gone. Every write is a transaction, so even killing it loses nothing."""
         with suppress(psutil.NoSuchProcess):
-            self._process.terminate()
+            try:
+                self._request(
+                    "POST", "/stop", _STOP_REQUEST_SECONDS
+                )  # Windows has no signal that asks nicely
+            except RecallError:
+                self._process.terminate()
             deadline = time.monotonic() + _STOP_SECONDS
             while find_process(self._address.process):
                 if time.monotonic() > deadline:
@@ -91,6 +87,10 @@ class RunningDaemon:
     def hurry(self) -> None:
         """Lifts its CPU budget for a few seconds."""
         self._request("POST", "/hurry", _REPORT_SECONDS)
+
+    def ticket(self) -> str:
+        """An address that opens the page once, for this user."""
+        return str(self._request("POST", "/ticket", _REPORT_SECONDS))
 
     def drop_caches(self) -> None:
         self._request("POST", "/drop_caches", _REPORT_SECONDS)
@@ -120,6 +120,31 @@ class RunningDaemon:
         if response.status != http.client.OK:
             raise RecallError(content.decode(errors="replace"))
         return json.loads(content)
+
+
+def launch(home: Home, *arguments: str) -> subprocess.Popen[bytes]:
+    """Runs a command of ours in the background, with its errors in the log. It may outlive this process."""
+    environment = dict(os.environ)
+    if environment.get("RECALL_HOME"):
+        environment["RECALL_HOME"] = str(home.data.parent)  # it may be relative to this folder
+    make_private_folder(home.data)
+    with open(log_file(home), "a", opener=private_opener) as log:
+        if log.tell() > _LONGEST_LOG:
+            log.truncate(0)
+        return subprocess.Popen(
+            [*COMMAND, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            cwd=home.data,
+            env=environment,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+def log_file(home: Home) -> Path:
+    return home.data / "daemon.log"
 
 
 def _with_download(fields: dict[str, Any]) -> dict[str, Any]:

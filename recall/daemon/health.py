@@ -3,7 +3,7 @@
 import humanize
 
 from recall.daemon.pause import current_pause
-from recall.daemon.protocol import Pending, Report, State, Status
+from recall.daemon.protocol import Pending, Report, Status
 from recall.embed import source
 from recall.errors import RecallError, describe
 from recall.home import Home
@@ -20,10 +20,8 @@ from recall.store.vectors import Maker
 def gather_status(home: Home, pid: int | None, report: Report, key: Key | None = None) -> Status:
     """Never fails: whatever cannot be found out becomes a problem. With a key, the keyring is left alone."""
     pause = current_pause(home)
-    is_waiting = "recorder" in report.problems or report.is_blind
-    running_state: State = "paused" if pause else "waiting" if is_waiting else "recording"
     status = Status(
-        state=running_state if pid else "stopped",
+        state=report.state(bool(pause)) if pid else "stopped",
         pid=pid,
         problems=list(report.problems.values()),
         notes=list(dict.fromkeys(report.notes)),

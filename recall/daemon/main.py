@@ -24,7 +24,7 @@ from recall.daemon.protocol import Report, Status, address_file
 from recall.daemon.recorder import Recorder
 from recall.daemon.server import serve
 from recall.daemon.supervisor import Supervisor
-from recall.daemon.worker import SEARCH, Assignment
+from recall.daemon.worker import SEARCH, VIEWING, Assignment, View
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
 from recall.indexing.visual import Query
@@ -59,7 +59,7 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
         except Timeout:
             raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
         store = cleanup.enter_context(Store.open(home))
-        daemon = _Daemon(home, store)
+        daemon = _Daemon(home, store, stopping.set)
         address = cleanup.enter_context(serve(daemon))
         cleanup.callback(daemon.close)
         daemon.step()
@@ -73,8 +73,8 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
 
 
 class _Daemon:
-    def __init__(self, home: Home, store: Store) -> None:
-        self._home = home
+    def __init__(self, home: Home, store: Store, stop: Callable[[], None]) -> None:
+        self.home, self._stop = home, stop
         self._store = store
         self._settings = load_settings(home.settings_file)
         self._recorder = Recorder(
@@ -112,7 +112,10 @@ class _Daemon:
         return report
 
     def status(self) -> Status:
-        return gather_status(self._home, os.getpid(), self.report(), self._store.key)
+        return gather_status(self.home, os.getpid(), self.report(), self._store.key)
+
+    def stop(self) -> None:
+        self._stop()
 
     def hurry(self) -> None:
         self._budget.hurry()
@@ -129,6 +132,9 @@ class _Daemon:
     def search(self, request: Request) -> Future[Any]:
         return self._supervisors[SEARCH].ask(request)
 
+    def view(self, view: View) -> Future[Any]:
+        return self._supervisors[VIEWING].ask(view)
+
     def close(self) -> None:
         self._recorder.close()
         self._keeper.stop()
@@ -140,7 +146,7 @@ class _Daemon:
     def _reload(self) -> Settings:
         # The last good settings stay in force. `status` reads the file too, and names the fault.
         with suppress(RecallError, OSError):
-            self._settings = load_settings(self._home.settings_file)
+            self._settings = load_settings(self.home.settings_file)
         return self._settings
 
     def _seconds_to_next_tick(self) -> float:
@@ -153,7 +159,8 @@ class _Daemon:
             Stage.TEXT: assign(self._settings.text),
             Stage.MEANING: assign(meaning) if meaning.enabled else None,
             Stage.VISUAL: assign(visual, visual.source.stamp()) if visual.enabled else None,
-            SEARCH: assign(self._home.settings_file),
+            SEARCH: assign(self.home.settings_file),
+            VIEWING: assign(None),
         }
         for role, assignment in wanted.items():
             if role in self._supervisors and self._supervisors[role].assignment != assignment:

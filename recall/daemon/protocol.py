@@ -9,6 +9,8 @@ from recall.home import Home
 HOST = "127.0.0.1"
 LOADING = "loading; the first time, a check of int8 can take minutes"  # as `Report.engine`
 
+State = Literal["recording", "paused", "waiting", "stopped"]
+
 
 @dataclass(frozen=True)
 class Address:
@@ -36,8 +38,14 @@ class Report:
     download: Download | None = None
     engine: str | None = None
 
-
-State = Literal["recording", "paused", "waiting", "stopped"]
+    def state(self, is_paused: bool) -> State:
+        return (
+            "paused"
+            if is_paused
+            else "waiting"
+            if "recorder" in self.problems or self.is_blind
+            else "recording"
+        )
 
 
 @dataclass

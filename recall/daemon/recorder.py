@@ -12,9 +12,11 @@ from recall.daemon.log import report
 from recall.indexing.reel import Reel
 from recall.settings import PrivacySettings
 from recall.store import Store
+from recall.store.breaks import Reason
 
 # A tick later than this was held up by sleep, and nobody knows what the screen showed meanwhile.
 _MAX_LATENESS = timedelta(seconds=5)
+_BREAK_SAVED_EVERY = timedelta(seconds=20)
 _INPUT_ECHO_SECONDS = 0.5  # a key pressed just before one look may show only in the next
 
 
@@ -23,6 +25,14 @@ class _Monitor:
     sampler: Sampler
     reel: Reel
     seen: datetime
+
+
+@dataclass
+class _Break:
+    reason: Reason
+    start: datetime
+    seen: datetime
+    saved: datetime
 
 
 class Recorder:
@@ -38,6 +48,7 @@ class Recorder:
         self._desktop: Desktop | None = None
         self._camera: Camera | None = None
         self._monitors: dict[str, _Monitor] = {}
+        self._break: _Break | None = None
         self.problem: str | None = None  # why the last tick recorded nothing
         self.notes: list[str] = []  # on what it left out
         self.is_blind = False  # for a reason that is no fault, such as a locked screen
@@ -46,7 +57,9 @@ class Recorder:
     def tick(self, interval: timedelta) -> None:
         """Records the screens as they are now. A failure becomes `problem`, until a tick succeeds."""
         try:
-            self.record(self._shoot(), datetime.now().astimezone(), interval)
+            shots, now = self._shoot(), datetime.now().astimezone()
+            self.record(shots, now, interval)
+            self._note_break(None if shots else "locked" if self.is_blind else "paused", now, interval)
             self.problem = None
         except Exception as error:
             self.problem = report(error, unless=self.problem)
@@ -84,6 +97,17 @@ class Recorder:
         self.notes, self.is_blind = self._camera.notes, not shots
         # Asked again, so that nothing shown after `recall pause` has returned can be stored.
         return [] if self._is_paused() else shots
+
+    def _note_break(self, reason: Reason | None, now: datetime, interval: timedelta) -> None:
+        last = self._break
+        goes_on = last and timedelta() <= now - last.seen <= interval + _MAX_LATENESS
+        if last and goes_on and (reason != last.reason or now - last.saved >= _BREAK_SAVED_EVERY):
+            self._store.breaks.put(last.start, now, last.reason)
+            last.saved = now
+        if last and goes_on and reason == last.reason:
+            last.seen = now
+        else:
+            self._break = _Break(reason, now, now, now) if reason else None
 
     def _record_monitor(self, shot: Shot, monitor: _Monitor | None, now: datetime) -> _Monitor:
         if not monitor or not monitor.reel.is_intact:

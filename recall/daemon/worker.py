@@ -1,7 +1,8 @@
-"""A child process that works off one stage's queue, or answers searches, and exits when idle."""
+"""A child process that works off one stage's queue, or answers searches or the page, and exits when idle."""
 
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -24,8 +25,8 @@ from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import Key
 
-SEARCH = "search"
-IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 300}
+SEARCH, VIEWING = "search", "viewing"
+IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 300, VIEWING: 300}
 _NICENESS = 19
 _STAGES: dict[type, Stage] = {
     TextSettings: Stage.TEXT,
@@ -33,12 +34,15 @@ _STAGES: dict[type, Stage] = {
     VisualSettings: Stage.VISUAL,
 }
 
+View = Callable[[Store], object]  # a question to the viewing worker
+
 
 @dataclass(frozen=True)
 class Assignment:
     store_file: Path
     key: Key
-    settings: TextSettings | MeaningSettings | VisualSettings | Path  # searches follow the file itself
+    # Searches follow the file itself, and viewing needs none.
+    settings: TextSettings | MeaningSettings | VisualSettings | Path | None
     weights_stamp: object = None  # changes when a model folder's weights do, which calls for a new worker
 
     @property
@@ -47,7 +51,7 @@ class Assignment:
 
     @property
     def role(self) -> str:
-        return self.stage or SEARCH
+        return self.stage or (SEARCH if self.settings else VIEWING)
 
 
 def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_index: bool) -> None:
@@ -68,6 +72,9 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                     _work_on_looks(store, settings, pipe, has_query, may_index)
                 case Path():
                     _answer_searches(store, settings, pipe)
+                case None:
+                    pipe.send(Ready())
+                    Shift(pipe, IDLE_SECONDS[VIEWING], lambda view: view(store)).work()
     except KeyboardInterrupt:
         pass
     except Exception as error:

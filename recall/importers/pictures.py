@@ -62,7 +62,7 @@ def import_pictures(
             if store.frames.has_imported(key):
                 report.already_there += 1
                 continue
-            picture = _decode(data, file)
+            picture = decode_picture(data, file)
         except (RecallError, OSError) as error:
             report.skipped.append(describe(error))
             continue
@@ -82,7 +82,7 @@ def import_pictures(
 
 
 def read_picture(file: Path) -> Image.Image:
-    return _decode(_read_file(file), file).image
+    return decode_picture(_read_file(file), file).image
 
 
 def _dated_files(path: Path, report: ImportReport) -> list[tuple[datetime, Path]]:
@@ -122,7 +122,7 @@ def _read_file(file: Path) -> bytes:
     return file.read_bytes()
 
 
-def _decode(data: bytes, file: Path) -> Picture:
+def decode_picture(data: bytes, file: Path | str) -> Picture:
     too_large = RecallError(f"{file} has over {MAX_PIXELS:,} pixels, or a side over {MAX_SIDE:,}.")
     try:
         image = Image.open(io.BytesIO(data), formats=list(FORMATS.values()))

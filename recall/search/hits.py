@@ -75,7 +75,7 @@ def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Col
         snippet=snippet,
         source=best.frame.source,
         routes=list(dict.fromkeys("looks" if route == "like" else route for route in candidate.routes)),
-        highlights=_matches(snippet, words),
+        highlights=matches_in(snippet, words),
         boxes=list(store.words.boxes([line.id for line in best.lines], best.frame.id).values()),
         also=sorted((_stretch(other.span) for other in others), key=lambda one: one.start, reverse=True),
     )
@@ -94,10 +94,10 @@ def _snippet(sighting: Sighting, words: Collection[str], most_lines: int) -> str
 def _from_near_match(text: str, words: Collection[str]) -> str:
     if len(text) <= SNIPPET_CHARACTERS // 2:
         return text
-    first_match = next((start for start, _ in _matches(text, words)), 0)
+    first_match = next((start for start, _ in matches_in(text, words)), 0)
     start = text.rfind(" ", 0, max(0, first_match - _CONTEXT_CHARACTERS)) + 1
     return "…" * bool(start) + text[start : max(start, first_match) + SNIPPET_CHARACTERS]
 
 
-def _matches(text: str, words: Collection[str]) -> list[tuple[int, int]]:
+def matches_in(text: str, words: Collection[str]) -> list[tuple[int, int]]:
     return list(dict.fromkeys((start, end) for token, start, end in placed_tokens(text) if token in words))

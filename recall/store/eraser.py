@@ -32,7 +32,7 @@ _DELETE_EVERYTHING = """
     INSERT INTO line_words (line_words) VALUES ('delete-all');
     INSERT INTO word_parts (word_parts) VALUES ('delete-all');
     DELETE FROM vocabulary; DELETE FROM line_boxes; DELETE FROM lines;
-    DELETE FROM frames; DELETE FROM runs;"""
+    DELETE FROM frames; DELETE FROM runs; DELETE FROM breaks;"""
 
 
 class Eraser:

@@ -16,11 +16,11 @@ from recall.filters import Filter
 from recall.scene import Box, Caption, Window, main_window
 from recall.store.jobs import Jobs, Stage
 from recall.store.reading import integers
-from recall.times import to_ms
+from recall.times import to_ms, utc_offset
 from recall.tokens import fold
 
 # With the fields of `Filter` as parameters.
-_IN_PERIOD = """{0}.end_ms >= max(:since_ms, :wall_since_ms - 1000 * utc_offset)
+IN_PERIOD = """{0}.end_ms >= max(:since_ms, :wall_since_ms - 1000 * utc_offset)
     AND {0}.start_ms <= min(:until_ms, :wall_until_ms - 1000 * utc_offset)"""
 
 
@@ -81,14 +81,13 @@ class Frames:
         self._jobs = jobs
 
     def start_run(self, monitor: str | None, moment: datetime, size: tuple[int, int]) -> int:
-        offset = int((moment.utcoffset() or timedelta()).total_seconds())
         insert = """INSERT INTO runs (monitor, start_ms, end_ms, utc_offset, width, height)
             VALUES (?1, ?2, ?2, ?3, ?4, ?5) RETURNING id"""
-        return int(self._db.execute(insert, (monitor, to_ms(moment), offset, *size)).get)
+        return int(self._db.execute(insert, (monitor, to_ms(moment), utc_offset(moment), *size)).get)
 
     def runs(self, within: Filter) -> NDArray[np.int64]:
         """The ids of those that touch the filter's period and showed its windows, newest first."""
-        conditions = [_IN_PERIOD.format("runs") if within.names_times else "true"]
+        conditions = [IN_PERIOD.format("runs") if within.names_times else "true"]
         parameters = dict(vars(within))
         for column, parts in (("app", within.apps), ("title", within.titles)):
             for part in parts:
@@ -111,6 +110,29 @@ class Frames:
             run_id: set(integers(self._db, query, (run_id, json.dumps(numbers))).tolist())
             for run_id, numbers in captions.items()
         }
+
+    def seconds_by_day(self) -> dict[str, int]:
+        """By the wall's date, on whichever monitor was recorded longest."""
+        query = """WITH RECURSIVE parts (monitor, start, finish) AS (
+                SELECT monitor, start_ms / 1000 + utc_offset, end_ms / 1000 + utc_offset FROM runs
+                UNION ALL SELECT monitor, start - start % 86400 + 86400, finish FROM parts
+                WHERE finish / 86400 > start / 86400
+            ) SELECT day, max(seconds) FROM (
+                SELECT date(start, 'unixepoch') AS day,
+                    sum(min(finish - start, 86400 - start % 86400)) AS seconds
+                FROM parts GROUP BY day, monitor
+            ) GROUP BY day"""
+        return dict(self._db.execute(query))
+
+    def recent_apps(self) -> list[str]:
+        """The most used first."""
+        query = """SELECT app FROM (SELECT app FROM captions ORDER BY id DESC LIMIT 20000)
+            WHERE app != '' GROUP BY app ORDER BY count(*) DESC LIMIT 100"""
+        return [app for (app,) in self._db.execute(query)]
+
+    def size_of(self, frame: Frame) -> tuple[int, int]:
+        width, height = self._db.execute("SELECT width, height FROM runs WHERE id = ?", (frame.run_id,)).get
+        return width, height
 
     def is_open(self, run_id: int) -> bool:
         return bool(self._db.execute("SELECT NOT sealed FROM runs WHERE id = ?", (run_id,)).get)
@@ -174,7 +196,7 @@ class Frames:
     def between(self, run_id: int, first: int, last: int, within: Filter) -> list[Frame]:
         """Those of the run's frames with ids in this range that touch the filter's period, in order."""
         return self._select(
-            f"frames.run_id = :run AND frames.id BETWEEN :first AND :last AND {_IN_PERIOD.format('frames')}",
+            f"frames.run_id = :run AND frames.id BETWEEN :first AND :last AND {IN_PERIOD.format('frames')}",
             vars(within) | {"run": run_id, "first": first, "last": last},
         )
 

@@ -37,6 +37,7 @@ class Retention:
         expired = "runs.start_ms < :since AND frames.end_ms < :since"
         if keep_since_ms is not None and (ids := self._oldest(expired, _MOST_FRAMES_AT_ONCE, keep_since_ms)):
             self._eraser.delete_frames(ids)
+            self._db.execute("DELETE FROM breaks WHERE end_ms < ?", (keep_since_ms,))
         elif self._used_bytes() <= max_bytes or not self._make_room(max_bytes):
             return False
         self._eraser.return_space()

@@ -11,6 +11,7 @@ import sqlite_vec
 
 from recall.errors import StoreError
 from recall.home import Home
+from recall.store.breaks import Breaks
 from recall.store.cipher import connect
 from recall.store.eraser import Eraser
 from recall.store.facts import Facts
@@ -69,6 +70,7 @@ class Store:
         self.lexicon = Lexicon(db)
         self.eraser = Eraser(db, self.frames, self.pictures, self.words, self.jobs)
         self.painter = Painter(db, self.pictures, self.words, self.jobs)
+        self.breaks = Breaks(db)
         self.facts = Facts(db)
         self.retention = Retention(db, self.eraser, self.jobs)
 

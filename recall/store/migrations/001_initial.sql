@@ -15,6 +15,14 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE INDEX runs_by_time ON runs (start_ms);
 
+-- Times in which the recorder was paused, or the screen locked.
+CREATE TABLE breaks (
+    start_ms INTEGER PRIMARY KEY,
+    end_ms INTEGER NOT NULL,
+    utc_offset INTEGER NOT NULL,
+    reason TEXT NOT NULL
+) STRICT;
+
 -- Each run has its own, so that erasing never looks beyond one run. `caption_id` columns point here.
 CREATE TABLE captions (
     id INTEGER PRIMARY KEY,

@@ -1,0 +1,1 @@
+"""Starts Recall at each login, and keeps it running."""

@@ -1,0 +1,32 @@
+export const find = (selector, within = document) => within.querySelector(selector);
+export const findAll = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+/** Strings among the children stay text, so nothing from a screen can become markup. */
+export function make(tag, {style = {}, ...properties} = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
+  element.append(...children.filter((child) => child || child === 0));
+  return element;
+}
+
+/** The text in parts. The server counts in code points, and strings here do not. */
+export function marked(text, marks) {
+  const points = [...text];
+  const slice = (start, end) => points.slice(start, end).join("");
+  const parts = marks.flatMap(([start, end], at) => [slice(marks[at - 1]?.[1], start), make("mark", {}, slice(start, end))]);
+  return [...parts, slice(marks.at(-1)?.[1])];
+}
+
+export async function showPicture(image, blob) {
+  image.src = URL.createObjectURL(blob);
+  const address = image.src;
+  await image.decode().catch(() => {});  // another may have taken its place
+  URL.revokeObjectURL(address);
+}
+
+export function colourOf(app) {
+  const hash = [...app].reduce((sum, char) => (sum * 31 + char.codePointAt(0)) % 9973, 7);
+  return app ? `oklch(0.68 0.14 ${(hash * 137.5) % 360})` : "#8b93a3";
+}
+
+export const swatch = (app) => make("span", {className: "swatch", style: {background: colourOf(app)}});
