@@ -105,11 +105,12 @@ def _ocr(home: Home) -> Iterator[Finding]:
 
 def _models(home: Home) -> Iterator[Finding]:
     settings = load_settings(home.settings_file)
-    for name, is_on, locate in [
-        ("Meaning", settings.meaning.enabled, lambda: locate_encoder(settings.meaning.model)),
-        ("Visual", settings.visual.enabled, lambda: settings.visual.source.locate()),
+    meaning, visual = settings.meaning, settings.visual
+    for name, is_on, is_there in [
+        ("Meaning", meaning.enabled, meaning.enabled and locate_encoder(meaning.model)),
+        ("Visual", visual.enabled, visual.enabled and visual.source.locate()),
     ]:
-        if is_on and locate():
+        if is_there:
             yield Finding(True, f"{name} model: present.")
         else:
             yield Finding(

@@ -188,10 +188,10 @@ class Desktop:
             start_new_session=True,
         )
         self._cleanup.enter_context(process)
-        self._cleanup.callback(_end_group, process.pid)
+        self._cleanup.callback(end_group, process.pid)
         return process
 
 
-def _end_group(leader: int) -> None:
+def end_group(leader: int) -> None:
     with suppress(ProcessLookupError):
         os.killpg(leader, signal.SIGTERM)

@@ -7,8 +7,8 @@ from desktop import Desktop
 from hypothesis import HealthCheck, Phase, settings
 from make_model import make_model
 
-from recall.daemon.client import RunningDaemon
 from recall.home import Home
+from recall.service.runner import stop_service
 from recall.settings import change_setting
 from recall.store import Store
 from tests.hub import Hub
@@ -36,15 +36,25 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-client"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user-config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "HF_HUB_CACHE", "HF_TOKEN"):
+    for name in (
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "SWAYSOCK",
+        "XDG_CURRENT_DESKTOP",
+        "XDG_RUNTIME_DIR",
+        "HF_HUB_CACHE",
+        "HF_TOKEN",
+    ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     home = Home.find()
     change_setting(home.settings_file, "meaning.model", "off")
     yield home
-    if daemon := RunningDaemon.find(home):
-        daemon.stop()
+    stop_service(home)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Each system's way to run a command at login."""
 
-import os
 import plistlib
 import re
 import subprocess
@@ -132,8 +131,7 @@ class Launchd(Manager):
         super().uninstall()
 
     def _domain(self) -> str:
-        assert sys.platform != "win32"
-        return f"gui/{os.getuid()}"
+        return f"gui/{Path.home().stat().st_uid}"
 
 
 if sys.platform == "win32":

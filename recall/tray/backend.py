@@ -55,7 +55,8 @@ def apply_change(icon: Any, change: Callable[[], None]) -> None:
     if sys.platform == "darwin":
         from PyObjCTools import AppHelper
 
-        AppHelper.callAfter(lambda: (change(), icon.update_menu()))
+        AppHelper.callAfter(change)
+        AppHelper.callAfter(icon.update_menu)
         return
     change()
     if sys.platform != "win32":  # there it would destroy a menu that is open, so see `prepare`

@@ -3,11 +3,13 @@
 Each look takes one fresh frame of a stream through GStreamer, so the compositor does no work in between.
 """
 
+import math
 import os
 import re
 import secrets
 import shutil
 import subprocess
+import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -31,7 +33,8 @@ _PORTAL = DBusAddress(
     "/org/freedesktop/portal/desktop", "org.freedesktop.portal.Desktop", "org.freedesktop.portal.ScreenCast"
 )
 _MONITORS, _UNTIL_REVOKED = 1, 2
-_GRANTED = 0
+_GRANTED, _CANCELLED = 0, 1
+_RETRY_SECONDS = 600
 _REFUSED = "Sharing the screen was refused; stop and start Recall to be asked again."
 _PATIENCE_SECONDS, _PROMPT_POLL_SECONDS = 10, 2
 _SIZE = re.compile(rb"fdsink.*width=\(int\)(\d+), height=\(int\)(\d+)")
@@ -47,11 +50,13 @@ class ScreenCast:
         self._responses: deque[Message] = deque()
         self._session = self._request = ""
         self._streams: list[tuple[int, Options]] = []
-        self._is_refused = False
+        self._denial, self._denied_until = "", math.inf
 
     def screens(self, monitors: Sequence[Monitor]) -> list[Screen]:
-        if self._is_refused:
-            raise Unready(_REFUSED)
+        if self._denial and time.monotonic() < self._denied_until:
+            raise Unready(self._denial)
+        if self._denial:
+            raise RecallError(self._denial)  # so that it is opened anew
         if not shutil.which("gst-launch-1.0"):
             raise RecallError("Recording here needs GStreamer's tools and its base and PipeWire plugins.")
         try:
@@ -110,8 +115,11 @@ class ScreenCast:
             if signal.header.fields[HeaderFields.path] == self._request:
                 code, results = signal.body
                 if code != _GRANTED:  # asking again at each look would never let the user be
-                    self._is_refused = True
-                    raise Unready(_REFUSED)
+                    self._denial = (
+                        _REFUSED if code == _CANCELLED else "The desktop failed to share the screen."
+                    )
+                    self._denied_until = math.inf if code == _CANCELLED else time.monotonic() + _RETRY_SECONDS
+                    raise Unready(self._denial)
                 return dict(results)
 
     def _screen(self, node: int, properties: Options, monitors: Sequence[Monitor]) -> Screen:
