@@ -16,7 +16,7 @@ def page_address(home: Home, view: View) -> str:
         raise RecallError(
             "The page is served by the recorder, which is not running; `recall start` starts it."
         )
-    return f"{daemon.ticket()}#{view}"
+    return f"{daemon.ticket()}#/{view}"
 
 
 def open_page(home: Home, view: View) -> None:

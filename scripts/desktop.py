@@ -115,6 +115,9 @@ class Desktop:
         """Another window of the program that has the focus."""
         return self._open(["xdotool", "key", key], geometry)
 
+    def click(self, x: int, y: int, button: int = 1) -> None:
+        self.xdotool("mousemove", str(x), str(y), "sleep", "0.2", "click", str(button))
+
     def run(self, *command: str) -> subprocess.Popen[bytes]:
         """Starts any program on this desktop."""
         return self._launch(command)

@@ -1,11 +1,12 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from desktop import Desktop
 from hypothesis import HealthCheck, Phase, settings
 from make_model import make_model
+from playwright.sync_api import sync_playwright
 
 from recall.home import Home
 from recall.service.runner import stop_service
@@ -17,6 +18,13 @@ from tests.support import running
 # It activates no services, so one is there only when a test has started it.
 BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
 <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
+
+if sys.platform != "linux":  # these start X11, Wayland or D-Bus, or read /proc
+    collect_ignore = ["service", "tray", "web", "store/test_keys.py"]
+    collect_ignore_glob = [
+        "*/test_end_to_end.py",
+        *(f"capture/test_{one}.py" for one in ("camera", "session", "wayland", "x11")),
+    ]
 
 settings.register_profile(
     "seeded",
@@ -77,6 +85,10 @@ def encoder_folder():
 
 @pytest.fixture
 def desktop(home, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("The test desktop is Xvfb.")
+    from desktop import Desktop
+
     with Desktop(1280, 720) as desktop:
         monkeypatch.setenv("DISPLAY", desktop.display)
         yield desktop
@@ -88,6 +100,14 @@ def session_bus(home, tmp_path, monkeypatch):
     with running("dbus-daemon", f"--config-file={config}", "--print-address") as bus:
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address := bus.stdout.readline().strip())
         yield address
+
+
+@pytest.fixture
+def browser():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
 
 
 @pytest.fixture

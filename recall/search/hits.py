@@ -67,6 +67,7 @@ def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Col
     best = candidate.span.best
     app, title = best.caption or (None, None)
     snippet = _snippet(best, words, SNIPPET_LINES if "words" in candidate.routes else len(best.lines))
+    boxes = store.words.boxes([line.id for line in best.lines], best.frame.id)
     return Hit(
         **vars(_stretch(candidate.span)),
         app=app,
@@ -76,7 +77,7 @@ def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Col
         source=best.frame.source,
         routes=list(dict.fromkeys("looks" if route == "like" else route for route in candidate.routes)),
         highlights=matches_in(snippet, words),
-        boxes=list(store.words.boxes([line.id for line in best.lines], best.frame.id).values()),
+        boxes=[boxes[line.id] for line in best.lines if line.id in boxes],
         also=sorted((_stretch(other.span) for other in others), key=lambda one: one.start, reverse=True),
     )
 

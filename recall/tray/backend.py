@@ -82,3 +82,8 @@ def prepare(icon: Any) -> None:
             return on_notify(wparam, lparam)
 
         icon._message_handlers[WM_NOTIFY] = with_fresh_menu
+    elif not icon.HAS_MENU:
+        from Xlib import X
+
+        # It handles clicks, but never asks the server for them.
+        icon._window.change_attributes(event_mask=X.ExposureMask | X.StructureNotifyMask | X.ButtonPressMask)

@@ -24,9 +24,17 @@ export async function showPicture(image, blob) {
   URL.revokeObjectURL(address);
 }
 
+const PALETTE = ["#4c7df0", "#f08a3c", "#2fae78", "#d95fb0", "#e3bd2d", "#38b6cf", "#9468e0", "#e5565b", "#8fb339", "#a9795a"];
+const colours = new Map([["", "#8b93a3"]]);
+
+/** By its name, so that it is mostly the same each time, but never another app's while some are free. */
 export function colourOf(app) {
-  const hash = [...app].reduce((sum, char) => (sum * 31 + char.codePointAt(0)) % 9973, 7);
-  return app ? `oklch(0.68 0.14 ${(hash * 137.5) % 360})` : "#8b93a3";
+  if (!colours.has(app)) {
+    const own = [...app].reduce((sum, char) => (sum * 31 + char.codePointAt(0)) % 9973, 7) % PALETTE.length;
+    const taken = new Set(colours.values());
+    colours.set(app, [...PALETTE.slice(own), ...PALETTE].find((colour) => !taken.has(colour)) ?? PALETTE[own]);
+  }
+  return colours.get(app);
 }
 
 export const swatch = (app) => make("span", {className: "swatch", style: {background: colourOf(app)}});

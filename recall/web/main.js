@@ -12,7 +12,7 @@ watchPlace((named, detail, remembered) => {
   const current = Object.hasOwn(views, named) ? named : "search";
   for (const [name, view] of Object.entries(views)) {
     find(`#${name}`).hidden = name !== current;
-    find(`nav a[href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
+    find(`nav a[href="#/${name}"]`).ariaCurrent = name === current ? "page" : null;
     if (name !== current) view.close();
   }
   views[current].open(detail, remembered);

@@ -5,7 +5,7 @@ let onArrival;
 export function watchPlace(arrive) {
   onArrival = () => {
     if (!history.state) history.replaceState(crypto.randomUUID(), "");
-    const [view, detail] = location.hash.slice(1).split("/");
+    const [view, detail] = location.hash.slice(2).split("/");
     arrive(view, detail, memory());
   };
   addEventListener("popstate", onArrival);
@@ -19,11 +19,11 @@ export function memory() {
 }
 
 export function go(place, remembered = {}) {
-  history.pushState(crypto.randomUUID(), "", `#${place}`);
+  history.pushState(crypto.randomUUID(), "", `#/${place}`);
   memories.set(history.state, remembered);
   onArrival();
 }
 
 export function rename(place) {
-  history.replaceState(history.state, "", `#${place}`);
+  history.replaceState(history.state, "", `#/${place}`);
 }

@@ -100,16 +100,17 @@ function card(hit, kept) {
   const points = [...hit.snippet];
   const words = hit.highlights.map(([start, end]) => points.slice(start, end).join(""));
   const others = hit.also.length ? ` · seen ${counted(hit.also.length, "more time")}` : "";
-  const link = make("a", {className: "hit", href: `#timeline/${hit.id}`},
+  const guess = hit.routes.length && !hit.routes.includes("words") ? ` · by ${hit.routes.join(" and ")}` : "";
+  const link = make("a", {className: "hit", href: `#/timeline/${hit.id}`},
     thumbnail(hit, kept),
     make("p", {}, make("strong", {}, hit.title || hit.source?.split(/[\\/]/).at(-1) || hit.app || "Desktop")),
-    make("p", {className: "quiet"}, hit.app && swatch(hit.app), hit.app && `${hit.app} · `, stretch(hit), others),
+    make("p", {className: "quiet"}, hit.app && swatch(hit.app), hit.app && `${hit.app} · `, stretch(hit), guess, others),
     make("p", {className: "snippet"}, ...marked(hit.snippet, hit.highlights)));
   link.onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     memory().opened = link.hash;
-    go(link.hash.slice(1), {words});
+    go(link.hash.slice(2), {words});
   };
   return link;
 }

@@ -156,7 +156,10 @@ def test_frames_come_through_pipewire_and_are_masked(start_sway, session_bus, tm
     sway = start_sway()
     sway.open_terminal("My Bank", "")
     sway.open_terminal("Notes", "")
-    with Portal(node=sway.stream_colour(0x102030, session_bus)).serving(), closing(open_desktop(tmp_path)) as desktop:
+    with (
+        Portal(node=sway.stream_colour(0x102030, session_bus)).serving(),
+        closing(open_desktop(tmp_path)) as desktop,
+    ):
         for _ in range(2):
             [shot] = Camera(desktop, lambda: RULES).shoot()
             assert (shot.screen.pixels.shape, *shot.screen.pixels[200, [100, 500]] & 0xFFFFFF) == (

@@ -8,6 +8,7 @@ from recall.capture.camera import Shot
 from recall.capture.desktop import Screen
 from recall.daemon.pause import current_pause, pause, resume
 from recall.daemon.recorder import Recorder
+from recall.filters import Filter
 from recall.scene import Box, Caption, Window
 from tests.support import at
 
@@ -69,6 +70,15 @@ def test_a_pause_that_begins_during_the_grab_discards_it(store, desktop):
     recorder.tick(INTERVAL)
     recorder.close()
     assert (recorder.problem, store.frames.count()) == (None, 0)
+
+
+def test_a_pause_is_noted_for_the_timeline(store, desktop):
+    recorder = Recorder(store, iter([True, True, False, False]).__next__)
+    for _ in range(3):
+        recorder.tick(INTERVAL)
+    recorder.close()
+    [(_, end_ms, _, reason)] = store.breaks.during(Filter())
+    assert (reason, end_ms) == ("paused", store.frames.get(1).start_ms)
 
 
 def test_a_timed_pause_ends_and_a_damaged_one_holds(home):
