@@ -1,5 +1,6 @@
 """Works off the backlog in the calling process, beside a daemon if one is running."""
 
+import math
 import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -20,7 +21,7 @@ from recall.times import to_ms
 
 OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = _COUNT_SECONDS = 0.25
 _LONG_ENDED = timedelta(seconds=10)  # a run that has had no look for this long is likely over
 
 
@@ -86,9 +87,11 @@ def _work_off(
     store: Store, backlog: Backlog, step: Callable[[], bool], on_progress: Callable[[int, int], None]
 ) -> None:
     """Repeats `step` until the backlog is empty, waiting whenever it leaves the work to another process."""
-    total = store.jobs.count_waiting(backlog)
-    while waiting := store.jobs.count_waiting(backlog):
-        on_progress(total - waiting, total)
+    total, counted_at = store.jobs.count_waiting(backlog), -math.inf
+    while store.jobs.count_waiting(backlog, at_most=1):
+        if time.monotonic() - counted_at > _COUNT_SECONDS:  # a count takes as long as the backlog is
+            on_progress(max(0, total - store.jobs.count_waiting(backlog)), total)
+            counted_at = time.monotonic()
         if not step():
             time.sleep(_POLL_SECONDS)
     if total:

@@ -51,22 +51,22 @@ def examine(home: Home) -> Iterator[Finding]:
 
 
 def _display(home: Home) -> Iterator[Finding]:
+    # The permission to record, the portal's token and KWin's script are the daemon's, which reports on them.
+    if RunningDaemon.find(home) and (sys.platform == "darwin" or os.environ.get("WAYLAND_DISPLAY")):
+        return
     with closing(open_desktop(make_private_folder(home.data))) as desktop:
         if desktop.is_locked():
             yield Finding(None, "Display: the screen is locked, so it was not checked.")
             return
-        yield from _windows_and_pixels(home, desktop)
+        yield from _windows_and_pixels(desktop)
 
 
-def _windows_and_pixels(home: Home, desktop: Desktop) -> Iterator[Finding]:
+def _windows_and_pixels(desktop: Desktop) -> Iterator[Finding]:
     try:
         windows = [one for one in desktop.windows() if one.extent.width]
         yield Finding(True, f"Window list: {len(windows)} on show.")
     except NoWindowList as error:
         yield Finding(False, f"Window list: {error}")
-        return
-    # The permission to record is the daemon's own, and a portal's token serves only one of us.
-    if RunningDaemon.find(home) and (sys.platform == "darwin" or os.environ.get("WAYLAND_DISPLAY")):
         return
     screens = desktop.screens()
     sizes = ", ".join(f"{screen.monitor} at {screen.whole.width}x{screen.whole.height}" for screen in screens)
@@ -89,6 +89,7 @@ def _recorder(home: Home) -> Iterator[Finding]:
     yield from (Finding(False, f"Recorder: {problem}") for problem in status.problems)
     if not status.problems:
         yield Finding(True, f"Recorder: {status.state}.")
+    yield from (Finding(None, f"Recorder: {note}") for note in daemon.report().notes)
 
 
 def _ocr(home: Home) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """The Python API. The command line calls the same methods."""
 
-import time
 import warnings
 from collections.abc import Callable
 from datetime import datetime
@@ -14,15 +13,18 @@ from recall.catch_up import OnProgress, embed_frames, embed_passages, read_text,
 from recall.daemon.client import RunningDaemon
 from recall.daemon.protocol import Status
 from recall.errors import ModelError, RecallError
+from recall.exporting import require_unused, write_export
 from recall.filters import Filter
-from recall.finder import Finder, make_filter
+from recall.finder import MOST_HITS, Finder, make_filter
 from recall.home import Home
-from recall.importers.pictures import ImportReport, import_pictures
+from recall.importers.entries import ImportReport
+from recall.importers.intake import Intake
+from recall.importers.sources import read_source
 from recall.indexing.backlog import set_aside_problem
 from recall.indexing.text import reading_before_showing, require_read
 from recall.search.messages import Hit
 from recall.search.query import clean
-from recall.search.selection import Selection, select
+from recall.search.selection import Selection, frames_of_hits, select
 from recall.settings import MeaningSettings, load_settings
 from recall.status import read_status
 from recall.store import Store
@@ -78,9 +80,48 @@ class Recall:
     def text(self, frame_id: int) -> str:
         """The lines that were read from the frame, top to bottom."""
         with self._open_existing() as store:
-            return "\n".join(
-                line.text for line in store.words.on_frame(self._read(store, frame_id)) if line.box
-            )
+            lines = [line for line in store.words.on_frame(self._read(store, frame_id)) if not line.is_title]
+            return "\n".join(line.text for line in [line for line in lines if line.box] or lines)
+
+    def timeline(
+        self,
+        since: str | datetime,
+        until: str | datetime | None = None,
+        *,
+        app: str | None = None,
+        limit: int = MOST_HITS,
+    ) -> list[Hit]:
+        """A stretch for each window that was in front, in order. Past the limit, the earliest go."""
+        return self.search(since=since, until=until, app=app, limit=limit)[::-1]
+
+    def export(
+        self,
+        folder: str | Path,
+        text: str = "",
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        app: str | None = None,
+        limit: int = 100,
+        on_progress: OnProgress = _no_progress,
+    ) -> int:
+        """Writes the frames of a period, or those of a search's hits, unencrypted. Gives their number."""
+        require_unused(folder := Path(folder))
+        hits = self.search(text, since=since, until=until, app=app, limit=limit) if text else []
+        if len(hits) == limit:
+            self._notify(f"Only the best {limit} hits are exported; a higher limit gives more.")
+        with self._open_existing() as store:
+            ids = frames_of_hits(store, hits) if text else select(store, make_filter(since, until, app)).ids
+            if not ids:
+                raise RecallError("No frame matches, so nothing was exported.")
+            settings = load_settings(self._home.settings_file)
+            for last in store.frames.last_of_each_run(ids):
+                read_text(store, settings.text, reading_before_showing(store, last), on_progress)
+            if unread := {one for one in ids if store.jobs.is_pending(Stage.TEXT, one)}:
+                self._notify(
+                    f"Left out, since they could not be checked for secrets: {len(unread):,} frames."
+                )
+            return write_export(store, list(set(ids) - unread), folder, partial(on_progress, "Exporting"))
 
     def forget(
         self,
@@ -136,26 +177,28 @@ class Recall:
             return to_recovery_key(store.key.secret)
 
     def import_(self, path: str | Path, on_progress: OnProgress = _no_progress) -> ImportReport:
-        """Adds a picture or a folder of them, and returns once their text is searchable.
+        """Adds pictures, videos, an export or another product's history, and returns once it is searchable.
 
         Run again, it adds only what is missing and finishes what was cut short.
         """
-        settings = load_settings(self._home.settings_file)
+        settings, report = load_settings(self._home.settings_file), ImportReport()
+        entries = read_source(Path(path), settings.capture.interval, report, partial(on_progress, "Adding"))
         with Store.open(self._home) as store:
-            keep_since_ms = settings.storage.keep_since_ms(time.time())
-            report = import_pictures(store, Path(path), partial(on_progress, "Adding"), keep_since_ms)
+            Intake(store, settings, report).take_all(entries)
             store.jobs.retry_failed()
-            read_text(store, settings.text, Backlog(Stage.TEXT, imported_only=True), on_progress)
+            read_text(
+                store, settings.text, Backlog(Stage.TEXT, imported_only=True, textless_only=True), on_progress
+            )
             self._embed_passages(
                 store, settings.meaning, Backlog(Stage.MEANING, imported_only=True), on_progress
             )
             require_none_set_aside(store, Stage.TEXT)
-            if store.size_in_bytes() > settings.storage.max_size_bytes:
-                self._notify(
-                    f"The store is now over storage.max_size ({settings.storage.max_size}), "
-                    "so the recorder will let its oldest pictures go."
-                )
-            return report
+        if report.is_cut_short:
+            raise RecallError(
+                f"The import stopped after {report.added:,} frames, at storage.max_size "
+                f"({settings.storage.max_size}); raise that and run it again."
+            )
+        return report
 
     def index(self, on_progress: OnProgress = _no_progress) -> None:
         """Works off the backlog as it stands now: first text, then meaning, then looks."""
@@ -175,7 +218,7 @@ class Recall:
         if text:
             settings, backlog = (
                 load_settings(self._home.settings_file),
-                Backlog(Stage.TEXT, store.frames.last_id()),
+                Backlog(Stage.TEXT, store.frames.last_id(), textless_only=True),
             )
             read_text(store, settings.text, backlog, on_progress)
             if problem := set_aside_problem(store, Stage.TEXT):

@@ -2,17 +2,21 @@
 
 import os
 import tempfile
+import tomllib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import platformdirs
 
+from recall.errors import RecallError
+
 
 @dataclass(frozen=True)
 class Home:
     config: Path
-    data: Path
+    usual_data: Path
 
     @classmethod
     def find(cls, root: str | Path | None = None) -> Self:
@@ -22,6 +26,18 @@ class Home:
             return cls(root / "config", root / "data")
         folders = platformdirs.PlatformDirs("recall", appauthor=False)
         return cls(folders.user_config_path, folders.user_data_path)
+
+    @cached_property
+    def data(self) -> Path:
+        """Read here and not through the settings, which are slow to load, and may be at fault elsewhere."""
+        written = self.settings_file.read_bytes() if self.settings_file.exists() else b""
+        if b"folder" not in written.replace(b"\0", b""):
+            return self.usual_data
+        try:
+            folder = tomllib.loads(written.decode("utf-8-sig")).get("storage", {}).get("folder")
+            return Path(folder).expanduser() if folder else self.usual_data
+        except (ValueError, TypeError, AttributeError) as error:
+            raise RecallError(f"storage.folder cannot be read from {self.settings_file}: {error}.") from None
 
     @property
     def settings_file(self) -> Path:

@@ -103,11 +103,15 @@ class LiveWindow:
 
 @dataclass(frozen=True)
 class Line:
-    """Text that was read from the pixels in `box`, or, with no box, a window's title."""
+    """Text that was read from the pixels in `box`, or, with no box, a title or what another product read."""
 
     text: str
     box: Box | None
     caption: Caption | None = None
+
+    @property
+    def is_title(self) -> bool:
+        return not self.box and bool(self.caption and self.caption.title == self.text)
 
 
 def visible_on(monitor: Box, windows: Sequence[Window]) -> list[Window]:

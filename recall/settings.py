@@ -92,6 +92,7 @@ class PrivacySettings(_Section):
 
 
 class StorageSettings(_Section):
+    folder: str = ""
     max_size: str = "20GB"
     keep_days: float = Field(default=0, ge=0, le=100_000)  # 0 for no limit
 
@@ -105,6 +106,13 @@ class StorageSettings(_Section):
             return None
         step = 3600 * min(self.keep_days, 1)
         return round(1000 * step * ((now - 86_400 * self.keep_days) // step))
+
+    @field_validator("folder")
+    @classmethod
+    def _is_a_full_path(cls, folder: str) -> str:
+        if not folder or Path(folder).expanduser().is_absolute():
+            return folder
+        raise ValueError("it must be a full path, or '' for the usual folder")
 
     @field_validator("max_size", mode="before")
     @classmethod
@@ -219,9 +227,13 @@ def _validate(document: tomlkit.TOMLDocument, where: str) -> Settings:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         if first["type"] == "extra_forbidden":
-            raise _unknown(key, where) from None
+            inner = next(iter(first["input"]), "") if isinstance(first["input"], dict) else ""
+            raise _unknown(f"{key}.{inner}" if inner else key, where) from None
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-        raise RecallError(f"{key}{where} cannot be {first['input']!r}: {reason}.") from None
+        choices = re.findall(r"'(\w+)'", reason) if first["type"] == "literal_error" else []
+        near = difflib.get_close_matches(str(first["input"]).lower(), choices, n=1)
+        advice = f"did you mean {near[0]}?" if near else f"{reason}."
+        raise RecallError(f"{key}{where} cannot be {first['input']!r}: {advice}") from None
 
 
 def _unknown(key: str, where: str) -> RecallError:

@@ -87,7 +87,7 @@ def _add_page(store: Store, page: int, start_ms: int, rng: random.Random, text: 
         "INSERT INTO captions VALUES (?, ?, ?, ?)", (page + 1, run_id, app, f"{text[top][:40]} - {app}")
     )
     db.executemany(
-        f"INSERT INTO frames VALUES (?1, {run_id}, ?2, ?2 + {FRAME_MS}, {page + 1}, NULL, NULL, NULL)",
+        f"INSERT INTO frames VALUES (?1, {run_id}, ?2, ?2 + {FRAME_MS}, {page + 1}, NULL, NULL, NULL, NULL)",
         ((first + number, start_ms + number * FRAME_MS) for number in range(FRAMES_PER_PAGE)),
     )
 

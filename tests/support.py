@@ -6,13 +6,18 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
+import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from safetensors.torch import load_file, save_file
 
+from recall.importers.entries import ImportReport
+from recall.importers.intake import Intake
+from recall.importers.sources import read_source
 from recall.indexing.reel import Reel
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Line, Window
+from recall.settings import Settings
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 DOT = Image.new("RGB", (8, 8))
@@ -85,6 +90,27 @@ def add_read_frames(store, screens, start=0, monitor="screen", caption=None):
         store.jobs.finish("text", frame_id)
         store.jobs.add("meaning", frame_id)
     return ids
+
+
+def add(store, path, settings=None):
+    """Imports, and reads nothing."""
+    report = ImportReport()
+    Intake(store, settings or Settings(), report).take_all(read_source(path, 2, report, lambda *_: None))
+    return report
+
+
+def write_video(file, timed_pictures, codec="libx264", **options):
+    """Pictures by their tenth of a second."""
+    with av.open(str(file), "w") as container:
+        stream = container.add_stream(
+            codec, 10, options={"g": "25", "x265-params": "log-level=none"} | options
+        )
+        stream.width, stream.height = next(iter(timed_pictures.values())).size
+        for tenth, picture in timed_pictures.items():
+            (frame := av.VideoFrame.from_image(picture)).pts = tenth
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file
 
 
 def lines_with(store, word):

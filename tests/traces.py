@@ -50,7 +50,7 @@ def _reader():
     return Reader(load_model("default"))
 
 
-def _read(picture):
+def read_picture_text(picture):
     return " ".join(line.text for line in _reader().read(picture))
 
 
@@ -68,8 +68,10 @@ class Traces:
             path for path in home.data.parent.rglob("*") if path.is_file() and path != home.settings_file
         ]
         self._texts = {
-            "pictures": skeleton(" ".join(map(_read, pictures))),
-            "sheets": skeleton(" ".join(_read(to_image(one.reshape(len(one), -1))) for one in sheets)),
+            "pictures": skeleton(" ".join(map(read_picture_text, pictures))),
+            "sheets": skeleton(
+                " ".join(read_picture_text(to_image(one.reshape(len(one), -1))) for one in sheets)
+            ),
         }
         self._bytes = {
             "decrypted": decrypted(home).lower(),

@@ -82,7 +82,9 @@ class Camera:
 
     def _develop(self, screens: list[Screen], at_grab: _Listing, listings: list[_Listing]) -> list[Shot]:
         settings, now = self._settings(), time.monotonic()
-        self.notes = [] if settings.exclusions else ["privacy.exclusions is off, so no window is hidden."]
+        self.notes = self._desktop.notes() + ["privacy.exclusions is off, so no window is hidden."] * (
+            not settings.exclusions
+        )
         hidden = self._choose_hidden(screens, listings, settings, now) if settings.exclusions else set()
         (then, last_listing, last_hidden), self._earlier = self._earlier, (now, listings[-1], hidden)
         layers = [(listing, hidden) for listing in listings]
@@ -107,13 +109,11 @@ class Camera:
         self._shown_since = {
             one.handle: -math.inf if since is None else since.get(one.handle, now) for one in windows
         }
-        apps, titles = (
-            (*exclusions.APPS, *settings.exclude_apps),
-            (*exclusions.TITLES, *settings.exclude_titles),
-        )
         hidden: set[Hashable] = set()
         for one in windows:
-            if exclusions.matches(one.names, apps) or exclusions.matches([one.window.caption.title], titles):
+            if exclusions.is_excluded(
+                one.names, one.window.caption.title, settings.exclude_apps, settings.exclude_titles
+            ):
                 hidden.add(one.handle)
                 continue
             age = now - self._shown_since[one.handle]
@@ -176,7 +176,12 @@ def _toolbars(screens: list[Screen], listings: list[_Listing], browser: LiveWind
         if (browser.handle, browser.extent) not in places:
             return []
         in_front = listing[: places.index((browser.handle, browser.extent))]
-        covers += [one.extent for one in in_front if one.opaque or not one.extent.contains(browser.extent)]
+        # What is as large as a monitor and not opaque is an overlay, or stands for unlisted menus.
+        covers += [
+            one.window.box
+            for one in in_front
+            if one.opaque or not any(one.extent.contains(each.box) for each in screens)
+        ]
     strips = []
     for screen in screens:
         placed = screen.place(browser.window.box)

@@ -59,6 +59,10 @@ class Desktop(Protocol):
     def idle_seconds(self) -> float:
         """Since the last key or mouse event; 0 if that cannot be known."""
 
+    def notes(self) -> list[str]:
+        """On any monitor that it cannot see."""
+        return []
+
     def close(self) -> None: ...
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import mss.darwin
 import Quartz
 
-from recall.capture.desktop import Screen, Unready
+from recall.capture.desktop import Desktop, Screen, Unready
 from recall.capture.grabbing import grab_monitors
 from recall.capture.listing import live_window
 from recall.errors import RecallError
@@ -20,7 +20,7 @@ _NO_PERMISSION = (
 )
 
 
-class MacDesktop:
+class MacDesktop(Desktop):
     def __init__(self) -> None:
         mss.darwin.IMAGE_OPTIONS = 0  # or a Retina screen comes at half its resolution
         self._has_asked = False

@@ -7,7 +7,7 @@ from ctypes import POINTER, byref, sizeof
 from ctypes.wintypes import BOOL, DWORD, HANDLE, HWND, INT, LONG, LPARAM, LPVOID, LPWSTR, RECT, UINT
 from typing import Any
 
-from recall.capture.desktop import NoWindowList, Screen
+from recall.capture.desktop import Desktop, NoWindowList, Screen
 from recall.capture.grabbing import grab_monitors
 from recall.capture.listing import live_window
 from recall.processes import name_of
@@ -22,7 +22,11 @@ _TOOL_WINDOW, _LAYERED, _CLICK_THROUGH = 0x80, 0x80000, 0x20
 _SCREENSAVER_RUNNING = 0x72
 _THIS_SESSION, _SESSION_INFO_EX, _LOCKED = 0xFFFFFFFF, 25, 0
 _READ_OBJECTS = 1
-_WALLPAPER, _TASK_BARS = {"Progman", "WorkerW"}, {"Shell_TrayWnd", "Shell_SecondaryTrayWnd"}
+_WALLPAPER, _TASK_BARS = (
+    {"Progman", "WorkerW"},
+    {"Shell_TrayWnd", "Shell_SecondaryTrayWnd", "TaskListThumbnailWnd"},
+)
+_STORE_APP_HOST = "ApplicationFrameHost"  # whose titles end in the real app's name
 _TASK_VIEWS = {"MultitaskingViewFrame", "XamlExplorerHostIslandWindow"}  # with thumbnails of every window
 
 
@@ -62,7 +66,7 @@ _session = _function("wtsapi32", "WTSQuerySessionInformationW", BOOL, HANDLE, DW
 _free = _function("wtsapi32", "WTSFreeMemory", None, LPVOID)
 
 
-class WindowsDesktop:
+class WindowsDesktop(Desktop):
     def __init__(self) -> None:
         _set_dpi_awareness(_PER_MONITOR_DPI)  # before any window is measured; a second call fails harmlessly
 
@@ -121,8 +125,9 @@ def _to_window(handle: int, focused: bool) -> LiveWindow:
         kind = Kind.POPUP
     else:
         kind = Kind.DIALOG if _related(handle, _OWNER) else Kind.MAIN
+    app = name_of(pid.value).removesuffix(".exe")
     return live_window(
-        Caption.of(name_of(pid.value).removesuffix(".exe"), title),
+        Caption.of(title.rpartition(" - ")[2] if app == _STORE_APP_HOST else app, title),
         _to_box(inner),
         handle,
         pid.value,

@@ -7,7 +7,7 @@ from Xlib import X
 from Xlib.display import Display
 from Xlib.error import ConnectionClosedError, DisplayError
 
-from recall.capture.desktop import Screen
+from recall.capture.desktop import Desktop, Screen
 from recall.capture.grabbing import grab_monitors
 from recall.capture.session import LOCKERS, Session
 from recall.capture.x11_windows import X11Windows
@@ -17,7 +17,7 @@ from recall.scene import Kind, LiveWindow
 _SCREENSAVER_ON = 1
 
 
-class X11Desktop:
+class X11Desktop(Desktop):
     def __init__(self, name: str) -> None:
         self._name = name
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from recall.cli import adding, config, desktop, doctor, finding, guarding, recording
+from recall.cli import adding, config, desktop, doctor, finding, guarding, integration, recording
 from recall.cli.terminal import printable
 from recall.errors import describe
 
@@ -27,8 +27,17 @@ class _Recall(click.Group):
 
 @click.group(cls=_Recall, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="screen-recall", prog_name="recall")
-def main() -> None:
-    """Records your screen, on this machine only, and answers "when did I see X?"."""
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Records your screen, on this machine only, and answers "when did I see X?".
+
+    \b
+    recall service install
+    recall search that red chart, last tuesday
+    recall open
+    """
+    if os.environ.get("NO_COLOR"):
+        context.color = False
 
 
 for command in (
@@ -41,6 +50,7 @@ for command in (
     finding.show,
     adding.import_,
     adding.index,
+    adding.export,
     guarding.forget,
     guarding.key,
     guarding.backup,
@@ -49,5 +59,7 @@ for command in (
     desktop.service,
     config.config,
     doctor.doctor,
+    integration.mcp,
+    integration.completion,
 ):
     main.add_command(command)

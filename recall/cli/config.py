@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import click
 
@@ -32,8 +33,14 @@ def config(context: click.Context) -> None:
             click.echo(f"{key} = {tomlkit.item(value).as_string()}")
 
 
+def _complete_key(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from recall.settings import Settings
+
+    return [key for key in Settings().by_key() if key.startswith(start)]
+
+
 @config.command("get")
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 def get(key: str) -> None:
     """Print one setting."""
     import tomlkit
@@ -46,12 +53,15 @@ def get(key: str) -> None:
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 @click.argument("value")
 def set_(key: str, value: str) -> None:
     """Change one setting."""
     from recall.settings import change_setting
 
+    if key == "storage.folder":
+        _change_folder(value)
+        return
     with _offering_to_forget():
         visual = change_setting(Home.find().settings_file, key, value).visual
     if key.startswith("visual.") and visual.enabled:
@@ -59,6 +69,21 @@ def set_(key: str, value: str) -> None:
             visual.source.locate()
         except RecallError as error:
             notify(f"{error} Frames will wait for it.")
+
+
+def _change_folder(value: str) -> None:
+    from recall.daemon.client import RunningDaemon
+    from recall.settings import change_setting
+
+    old = Home.find()
+    new = Path(value).expanduser().absolute() if value else old.usual_data
+    if RunningDaemon.find(old):
+        raise RecallError("Recall is running; `recall stop` first.")
+    if value and new.exists() and any(new.iterdir()) and not (new / "store.id").exists():
+        raise RecallError(f"{new} holds other files; name a new folder.")
+    change_setting(old.settings_file, "storage.folder", str(new) if value else "")
+    if old.store_file.exists() and not Home.find().store_file.exists():
+        notify(f"Your history is still in {old.data}. To keep it, move all that is there to {new}.")
 
 
 @config.command()

@@ -77,7 +77,7 @@ def status() -> None:
     if not (installed := installed_managers()):
         click.echo("The service is not installed; `recall service install` does that.")
     for manager in installed:
-        state = "running" if find_runner(Home.find()) else "not running until the next login"
+        state = "running" if find_runner(Home.find()) else "stopped until `recall start` or the next login"
         click.echo(printable(f"The service is installed as {manager.name}, {manager.file}, and is {state}."))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from datetime import date
+from datetime import date, timedelta
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -95,6 +95,7 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
     """Give one frame's picture or text. ID is the number that starts a hit.
 
     \b
+    recall show 42 --text
     recall show 42 --out moment.png
     """
     history = open_history()
@@ -113,6 +114,8 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
 
 def _describe(hit: "Hit", id_width: int) -> str:
     place = "  ".join(filter(None, [hit.app, hit.title])) or Path(hit.source or "").name
+    if hit.offset is not None:
+        place += f" at {timedelta(seconds=int(hit.offset))}"
     heading = [
         click.style(f"{hit.id:>{id_width}}", bold=True),
         click.style(_when(hit), fg="cyan"),

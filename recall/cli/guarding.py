@@ -97,7 +97,12 @@ def _offer(kind: str, rule: str) -> None:
     "--restore", is_flag=True, help="Take a recovery key, typed or piped in, for the store that is here."
 )
 def key(restore: bool) -> None:
-    """Show the recovery key, which opens the history and its backups if the keyring is lost."""
+    """Show the recovery key, which opens the history and its backups if the keyring is lost.
+
+    \b
+    recall key
+    recall key --restore < key.txt
+    """
     from recall.backups import restore_key
 
     if restore:

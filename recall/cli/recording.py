@@ -12,8 +12,9 @@ from recall.home import Home
 @click.command()
 @click.option("--foreground", is_flag=True, help="Stay in this terminal until Ctrl-C.")
 def start(foreground: bool) -> None:
-    """Start recording."""
+    """Start recording. `recall service install` does so at each login too."""
     from recall.daemon.client import ALREADY_RUNNING, RunningDaemon
+    from recall.service import setup
     from recall.settings import load_settings
 
     home = Home.find()
@@ -30,7 +31,11 @@ def start(foreground: bool) -> None:
         click.echo("Recall was already running.")
     else:
         load_settings(home.settings_file)  # a fault in them is reported here, not in the daemon's log
-        RunningDaemon.start(home)
+        # Through the service if there is one, which brings the tray, and on macOS its own permission.
+        if manager := setup.manager_of(home):
+            setup.start(home, manager)
+        else:
+            RunningDaemon.start(home)
     announce()
 
 

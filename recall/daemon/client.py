@@ -126,7 +126,7 @@ def launch(home: Home, *arguments: str) -> subprocess.Popen[bytes]:
     """Runs a command of ours in the background, with its errors in the log. It may outlive this process."""
     environment = dict(os.environ)
     if environment.get("RECALL_HOME"):
-        environment["RECALL_HOME"] = str(home.data.parent)  # it may be relative to this folder
+        environment["RECALL_HOME"] = str(home.config.parent)  # it may be relative to this folder
     make_private_folder(home.data)
     with open(log_file(home), "a", opener=private_opener) as log:
         if log.tell() > _LONGEST_LOG:

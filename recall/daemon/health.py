@@ -65,7 +65,7 @@ def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
         status.notes.append(
             "Write down the recovery key, without which a lost keyring loses all: `recall key`."
         )
-    status.pending = Pending(text=store.jobs.count_waiting(Backlog(Stage.TEXT)))
+    status.pending = Pending(text=store.jobs.count_waiting(Backlog(Stage.TEXT, textless_only=True)))
     stages = [Stage.TEXT]
     if not settings or settings.visual.enabled:
         stages.append(Stage.VISUAL)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -38,6 +38,7 @@ from recall.times import to_ms
 
 _SETTINGS_POLL_SECONDS = 1.0
 _FIRST_KEYRING_RETRY_SECONDS = 30.0
+_SAVING_SECONDS = 0.2
 _STALLED_SECONDS = 60.0
 
 
@@ -146,7 +147,9 @@ class _Daemon:
     def _reload(self) -> Settings:
         # The last good settings stay in force. `status` reads the file too, and names the fault.
         with suppress(RecallError, OSError):
-            self._settings = load_settings(self.home.settings_file)
+            if load_settings(self.home.settings_file) != self._settings:
+                time.sleep(_SAVING_SECONDS)  # an editor may have emptied the file to write it anew
+                self._settings = load_settings(self.home.settings_file)
         return self._settings
 
     def _seconds_to_next_tick(self) -> float:
@@ -170,10 +173,13 @@ class _Daemon:
 
 
 def _is_published(home: Home, published: str) -> bool:
-    """False once the data folder has been deleted, after which no command could find or stop this daemon."""
-    with suppress(OSError):
-        return address_file(home).read_text() == published
-    return False
+    """False once the data folder has gone or changed, so that no command could find or stop this daemon."""
+    try:
+        return address_file(replace(home)).read_text() == published
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except (OSError, RecallError):  # which may pass
+        return True
 
 
 def _await_keyring(home: Home) -> None:

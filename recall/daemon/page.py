@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import mimetypes
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
+from http import HTTPStatus
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field
@@ -26,11 +28,13 @@ from recall.privacy import exclusions
 from recall.scene import Box
 from recall.search import messages, viewing
 from recall.search.query import clean
-from recall.search.selection import select
+from recall.search.selection import Selection, select
 from recall.settings import change_setting, load_settings
 from recall.store import Store
 
-_READING_POLL_SECONDS = 0.25
+# Windows' registry may say otherwise, and a browser runs no module of another type.
+for _suffix, _type in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+    mimetypes.add_type(_type, _suffix)
 
 Model = TypeVar("Model", bound=BaseModel)
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -58,6 +62,7 @@ class _Search(_Conditions):
 
 
 class _Forgetting(_Conditions):
+    frame: Count | None = None  # that one alone
     confirmed: bool = False
 
 
@@ -96,9 +101,11 @@ def page_routes(daemon: Served) -> list[BaseRoute]:
         return register
 
     async def picture_of(request: Request, view: View, kind: str) -> Response:
-        while (picture := await answer_to(request, daemon.view(view))) is None:
+        if (picture := await answer_to(request, daemon.view(view))) is None:
             daemon.hurry()
-            await asyncio.sleep(_READING_POLL_SECONDS)
+            return Response(
+                status_code=HTTPStatus.ACCEPTED
+            )  # to wait here would use up the browser's connections
         return Response(picture, media_type=kind)
 
     @post("search", _Search)
@@ -132,9 +139,11 @@ def page_routes(daemon: Served) -> list[BaseRoute]:
 
     @post("forget", _Forgetting)
     async def forget(request: Request, asked: _Forgetting) -> object:
-        if asked.filter == Filter():
+        if asked.filter == Filter() and asked.frame is None:
             raise RecallError("Give a time, an app or a title to forget.")
-        question = daemon.view(partial(_forget, within=asked.filter, confirmed=asked.confirmed))
+        question = daemon.view(
+            partial(_forget, within=asked.filter, frame_id=asked.frame, confirmed=asked.confirmed)
+        )
         if asked.confirmed:  # it goes on if the page is closed
             question.add_done_callback(lambda _: daemon.drop_caches())
         return await asyncio.shield(asyncio.wrap_future(question))
@@ -176,8 +185,11 @@ def page_routes(daemon: Served) -> list[BaseRoute]:
     return [*routes, *gets, Route("/api/embed", embed, methods=["POST"]), files]
 
 
-def _forget(store: Store, within: Filter, confirmed: bool) -> dict[str, object]:
-    selection = select(store, within)
+def _forget(store: Store, within: Filter, frame_id: int | None, confirmed: bool) -> dict[str, object]:
+    if frame_id is None:
+        selection = select(store, within)
+    else:
+        (selection := Selection()).add(store.frames.get_many([frame_id]))
     if confirmed:
         store.eraser.forget(selection.ids, lambda *_: None)
     return {"frames": len(selection.ids), "start": selection.start, "end": selection.end}

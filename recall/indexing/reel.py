@@ -11,6 +11,7 @@ from recall.pictures.patcher import Patcher
 from recall.scene import Caption, Window, main_window
 from recall.store import Store
 from recall.store.frames import Origin
+from recall.store.jobs import Stage
 
 # Short runs let workers, who go forwards through the newest run, reach the present soon.
 MAX_RUN_FRAMES = 120
@@ -92,6 +93,36 @@ class Reel:
                 run.embedded = run.last
             self._run = run
             return Added(frame_id, patch.size_in_bytes)
+
+    def add_without_picture(
+        self, moment: datetime, windows: Sequence[Window], origin: Origin
+    ) -> Added | None:
+        store, kind = self._store, (None, moment.utcoffset())
+        self.show_until(moment)
+        run = (
+            self._run
+            if self._run and self._run.kind == kind and self._run.length < MAX_RUN_FRAMES
+            else _Run(kind)
+        )
+        with store.transaction():
+            if store.frames.has_imported(origin.import_key):
+                return None
+            if not run.id or not store.frames.is_open(run.id):
+                run = _Run(kind, id=store.frames.start_run(self._monitor, moment, (0, 0)))
+            assert run.id
+            frame_id = store.frames.add(run.id, moment, windows, origin=origin)
+            store.jobs.finish(Stage.VISUAL, frame_id)
+        run.length += 1
+        run.last = run.embedded = _Frame(frame_id, moment, None, np.empty(0, np.uint64), False)
+        self._run = run
+        return Added(frame_id, 0)
+
+    def finish(self) -> None:
+        """For an import, whose last picture may have stayed on show for long."""
+        if (run := self._run) and run.last and run.last is not run.embedded:
+            with self._store.transaction():
+                self._store.frames.give_own_vector(run.last.id)
+        self._run = None
 
     def show_until(self, moment: datetime) -> None:
         """Notes that the last picture was on show until then. An imported one still lasts only an instant."""

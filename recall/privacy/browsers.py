@@ -8,7 +8,7 @@ import xxhash
 from cachetools import LRUCache
 
 from recall.privacy.badge import Strip, Verdict, read_badge
-from recall.scene import Kind, LiveWindow
+from recall.scene import Caption, Kind, LiveWindow
 
 # A new window shows what lay beneath it until it has painted, and that may be another's toolbar.
 SETTLING_SECONDS = 1.0
@@ -19,6 +19,7 @@ _FIREFOX = re.compile(r"firefox|librewolf|waterfox|floorp|\bzen\b", re.IGNORECAS
 _FIREFOX_BRAND = re.compile(
     r"Mozilla Firefox|Firefox (Developer Edition|Nightly)|LibreWolf|Waterfox|(Ablaze )?Floorp|Zen Browser"
 )
+_MARKED_TITLE = re.compile(r"\((Incognito|Private)\)|Private Browsing$")
 _EDGE = re.compile(r"msedge|microsoft.edge", re.IGNORECASE)
 _UNREADABLE = re.compile(r"\b(brave|vivaldi|opera|safari|epiphany|falkon|qutebrowser)\b", re.IGNORECASE)
 
@@ -39,20 +40,7 @@ class Browsers:
             return Verdict.ORDINARY
         if _CHROME.search(app):
             return self._judge_by_badge(one, toolbars, age)
-        if _FIREFOX.search(app):
-            # In every language, only an ordinary window's title has the brand as its whole last part.
-            if _FIREFOX_BRAND.fullmatch(title.rpartition(" — ")[2]):
-                return Verdict.ORDINARY
-            if _FIREFOX_BRAND.fullmatch(re.split(" [\u2013-] ", title)[-1]):  # older versions vary the dash
-                return Verdict.UNKNOWN
-            is_marked = _FIREFOX_BRAND.search(title) or title.endswith("Private Browsing")
-            return Verdict.PRIVATE if is_marked else Verdict.UNKNOWN
-        if _EDGE.search(app):
-            unmarked = (
-                Verdict.ORDINARY if sys.platform == "win32" else Verdict.UNKNOWN
-            )  # elsewhere it may not mark
-            return Verdict.PRIVATE if "InPrivate" in title else unmarked
-        return Verdict.UNKNOWN if _UNREADABLE.search(app) else Verdict.ORDINARY
+        return _judge_by_title(app, title)
 
     def _judge_by_badge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
         key = one.program, one.handle
@@ -70,3 +58,26 @@ class Browsers:
         if (key := xxhash.xxh3_128_digest(strip.data, seed=len(strip))) not in self._badges:
             self._badges[key] = read_badge(strip)
         return self._badges[key]
+
+
+def is_private_by_title(caption: Caption) -> bool:
+    """For another product's frames. Some have the title that Chrome gives to screen readers."""
+    is_marked = is_browser(caption.app) and _MARKED_TITLE.search(caption.title)
+    return bool(is_marked) or _judge_by_title(*caption) == Verdict.PRIVATE
+
+
+def _judge_by_title(app: str, title: str) -> Verdict:
+    if _FIREFOX.search(app):
+        # In every language, only an ordinary window's title has the brand as its whole last part.
+        if _FIREFOX_BRAND.fullmatch(title.rpartition(" — ")[2]):
+            return Verdict.ORDINARY
+        if _FIREFOX_BRAND.fullmatch(re.split(" [\u2013-] ", title)[-1]):  # older versions vary the dash
+            return Verdict.UNKNOWN
+        is_marked = _FIREFOX_BRAND.search(title) or title.endswith("Private Browsing")
+        return Verdict.PRIVATE if is_marked else Verdict.UNKNOWN
+    if _EDGE.search(app):
+        unmarked = (
+            Verdict.ORDINARY if sys.platform == "win32" else Verdict.UNKNOWN
+        )  # elsewhere it may not mark
+        return Verdict.PRIVATE if "InPrivate" in title else unmarked
+    return Verdict.UNKNOWN if _UNREADABLE.search(app) else Verdict.ORDINARY

@@ -22,6 +22,11 @@ APPS = (
 TITLES = (*_PASSWORD_MANAGERS, "Password Manager", PAGE_TITLE)
 
 
+def is_excluded(names: Iterable[str], title: str, own_apps: Iterable[str], own_titles: Iterable[str]) -> bool:
+    """By the built-in rules, or the user's own."""
+    return matches(names, (*APPS, *own_apps)) or matches([title], (*TITLES, *own_titles))
+
+
 def matches(names: Iterable[str], rules: Iterable[str]) -> bool:
     return any(_plain(rule) in _plain(name) for name in names for rule in rules)
 

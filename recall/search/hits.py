@@ -75,6 +75,7 @@ def _hit(store: Store, candidate: Candidate, others: list[Candidate], words: Col
         monitor=best.frame.monitor,
         snippet=snippet,
         source=best.frame.source,
+        offset=best.frame.offset,
         routes=list(dict.fromkeys("looks" if route == "like" else route for route in candidate.routes)),
         highlights=matches_in(snippet, words),
         boxes=[boxes[line.id] for line in best.lines if line.id in boxes],

@@ -43,6 +43,7 @@ class Hit(Stretch):
     monitor: str | None
     snippet: str
     source: str | None  # the best frame's file, if it was imported
+    offset: float | None  # seconds into that, if it is a video
     routes: list[str]
     highlights: list[tuple[int, int]]  # the start and end of each match in the snippet
     boxes: list[Box]  # of the matching lines, on the best frame

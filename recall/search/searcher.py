@@ -133,7 +133,7 @@ class Searcher:
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:
-    if count := store.jobs.count_waiting(Backlog(stage), _MOST_COUNTED):
+    if count := store.jobs.count_waiting(Backlog(stage, textless_only=True), _MOST_COUNTED):
         answer.notices.append(f"{what}: {count:,}{' or more' * (count == _MOST_COUNTED)}.")
 
 

@@ -10,6 +10,7 @@ from recall.errors import RecallError
 from recall.filters import Filter
 from recall.privacy import exclusions
 from recall.scene import Caption
+from recall.search.messages import Hit
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.lexicon import any_of
@@ -56,6 +57,19 @@ def select(store: Store, within: Filter, text: str = "") -> Selection:
                     frames = [frame for frame in frames if frame.id in by_window[run_id]]
                 selection.add(_showing(store, frames, by_text[run_id]) if by_text else frames)
     return selection
+
+
+def frames_of_hits(store: Store, hits: Sequence[Hit]) -> list[int]:
+    """All that their stretches span, other sightings included."""
+    ids: set[int] = set()
+    for stretch in (one for hit in hits for one in (hit, *hit.also)):
+        best, within = store.frames.get(stretch.id), Filter().during(stretch.start, stretch.end)
+        ids.add(best.id)
+        for run_id in store.frames.runs(within).tolist() if best.monitor else [best.run_id]:
+            frames = store.frames.between(run_id, 0, 2**62, within)
+            inside = (one for one in frames if stretch.start <= one.start and one.end <= stretch.end)
+            ids.update(one.id for one in inside if one.monitor == best.monitor)
+    return sorted(ids)
 
 
 def _lines_by_run(store: Store, text: str) -> dict[int, dict[str, list[StoredLine]]]:

@@ -49,7 +49,7 @@ class Day:
 @dataclass(frozen=True)
 class MarkedLine:
     text: str
-    box: Box
+    box: Box | None  # None for text that came without a picture, or ahead of its reading
     marks: list[tuple[int, int]]
     app: str
 
@@ -109,7 +109,7 @@ def moment(store: Store, frame_id: int, words: Sequence[str]) -> Moment:
                 line.text, line.box, matches_in(line.text, wanted), line.caption.app if line.caption else ""
             )
             for line in lines
-            if line.box
+            if line.box or not (line.is_title or any(other.box for other in lines))
         ]
         address = find_address(lines, store.frames.windows(frame_id), size[1])
     return Moment(

@@ -4,6 +4,7 @@ import plistlib
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from recall.errors import RecallError
 NAME, LABEL = "recall", "org.screenrecall.recall"
 _DESCRIPTION = "Recall screen history"
 _LONGEST_RUN_VALUE = 260
+_TRIES_WHILE_DRAINING = 10
 
 
 class Manager:
@@ -81,7 +83,8 @@ After=graphical-session.target
 ExecStart=:{" ".join(quoted)}
 Restart=on-failure
 RestartSec=5
-KillMode=mixed
+# A browser that the tray started is no part of it.
+KillMode=process
 
 [Install]
 WantedBy=graphical-session.target
@@ -119,10 +122,14 @@ class Launchd(Manager):
         )
 
     def start(self) -> bool:
-        try:
-            _run("launchctl", "bootstrap", self._domain(), str(self.file))
-        except RecallError:  # it is loaded already
-            _run("launchctl", "kickstart", "-k", f"{self._domain()}/{LABEL}")
+        with suppress(RecallError):  # or it would go on with the old definition
+            _run("launchctl", "bootout", f"{self._domain()}/{LABEL}")
+        for _ in range(_TRIES_WHILE_DRAINING):
+            with suppress(RecallError):
+                _run("launchctl", "bootstrap", self._domain(), str(self.file))
+                return True
+            time.sleep(1)
+        _run("launchctl", "bootstrap", self._domain(), str(self.file))
         return True
 
     def uninstall(self) -> None:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 
 from recall.daemon.client import COMMAND, RunningDaemon, launch, log_file
 from recall.errors import RecallError
@@ -27,9 +28,7 @@ def install(home: Home) -> Iterator[str]:
     load_settings(home.settings_file)
     with Store.open(home):  # any trouble with these is best reported from here
         pass
-    variables = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
-    variables |= {"RECALL_HOME": str(home.data.parent)} if os.environ.get("RECALL_HOME") else {}
-    arguments = ["service", "run", *(f"{name}={value}" for name, value in variables.items())]
+    arguments = _arguments(home)
     if not all(one.isprintable() for one in (*COMMAND, *arguments)):
         raise RecallError("A service cannot be run from a path with a line break or the like in it.")
 
@@ -49,9 +48,14 @@ def install(home: Home) -> Iterator[str]:
             if install_extension(session):
                 yield "GNOME loads Recall's extension, which lists the windows, at your next login."
 
+    _marker(home).touch(0o600)
+    start(home, manager)
+
+
+def start(home: Home, manager: Manager) -> None:
     stop_service(home)
     if not manager.start():
-        launch(home, *arguments)
+        launch(home, *_arguments(home))
     deadline = time.monotonic() + _START_SECONDS
     while not RunningDaemon.find(home):
         if time.monotonic() > deadline:
@@ -65,6 +69,7 @@ def uninstall(home: Home) -> bool:
         return False
     for manager in installed:
         manager.uninstall()
+    _marker(home).unlink(missing_ok=True)
     stop_service(home)
     if sys.platform == "linux":
         from recall.capture.wayland.gnome import remove_extension
@@ -75,3 +80,18 @@ def uninstall(home: Home) -> bool:
 
 def installed_managers() -> list[Manager]:
     return [manager for manager in managers() if manager.is_installed()]
+
+
+def manager_of(home: Home) -> Manager | None:
+    """If the service is installed, and for this very data folder."""
+    return next(iter(installed_managers()), None) if _marker(home).exists() else None
+
+
+def _arguments(home: Home) -> list[str]:
+    variables = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    variables |= {"RECALL_HOME": str(home.config.parent)} if os.environ.get("RECALL_HOME") else {}
+    return ["service", "run", *(f"{name}={value}" for name, value in variables.items())]
+
+
+def _marker(home: Home) -> Path:
+    return home.data / "service.installed"

@@ -27,8 +27,9 @@ IN_PERIOD = """{0}.end_ms >= max(:since_ms, :wall_since_ms - 1000 * utc_offset)
 class Origin(NamedTuple):
     """Of an imported frame."""
 
-    source: str
+    source: str | None
     import_key: bytes
+    offset_ms: int | None = None  # within a video
 
 
 class Frame(NamedTuple):
@@ -41,6 +42,7 @@ class Frame(NamedTuple):
     utc_offset: int
     stand_in: int | None
     source: str | None
+    offset: float | None  # seconds into that, if it is a video
     caption: Caption | None
 
     @property
@@ -150,8 +152,8 @@ class Frames:
         db, ms, main = self._db, to_ms(moment), main_window(windows)
         caption = caption_id(db, run_id, main.caption if main else None)
         frame_id: int = db.execute(
-            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (run_id, ms, ms, caption, stand_in, *(origin or (None, None))),
+            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            (run_id, ms, ms, caption, stand_in, *(origin or (None, None, None))),
         ).get
         for depth, window in enumerate(windows):
             db.execute(
@@ -185,6 +187,15 @@ class Frames:
     def has_imported(self, import_key: bytes) -> bool:
         return bool(self._db.execute("SELECT 1 FROM frames WHERE import_key = ?", (import_key,)).get)
 
+    def has(self, monitor: str | None, moment: datetime) -> bool:
+        """Whether that was recorded here, as it was if an export is brought back."""
+        query = "SELECT 1 FROM frames JOIN runs ON runs.id = run_id WHERE frames.start_ms = ? AND monitor = ?"
+        return bool(self._db.execute(f"{query} AND import_key IS NULL", (to_ms(moment), monitor)).get)
+
+    def import_key_of(self, frame_id: int) -> bytes | None:
+        key: bytes | None = self._db.execute("SELECT import_key FROM frames WHERE id = ?", (frame_id,)).get
+        return key
+
     def get(self, frame_id: int) -> Frame:
         if found := self.get_many([frame_id]):
             return found[0]
@@ -192,6 +203,10 @@ class Frames:
 
     def get_many(self, ids: Collection[int]) -> list[Frame]:
         return self._select("frames.id IN (SELECT value FROM json_each(?))", (json.dumps(list(ids)),))
+
+    def last_of_each_run(self, ids: Collection[int]) -> list[Frame]:
+        last = "SELECT max(id) FROM frames WHERE id IN (SELECT value FROM json_each(?)) GROUP BY run_id"
+        return self._select(f"frames.id IN ({last})", (json.dumps(list(ids)),))
 
     def between(self, run_id: int, first: int, last: int, within: Filter) -> list[Frame]:
         """Those of the run's frames with ids in this range that touch the filter's period, in order."""
@@ -234,7 +249,8 @@ class Frames:
         rows = self._db.execute(
             f"""SELECT frames.id, frames.run_id,
                 (SELECT max(id) FROM frames AS earlier WHERE run_id = frames.run_id AND id < frames.id),
-                monitor, frames.start_ms, frames.end_ms, utc_offset, stand_in, source, app, title
+                monitor, frames.start_ms, frames.end_ms, utc_offset, stand_in, source, offset_ms / 1000.0,
+                app, title
             FROM frames JOIN runs ON runs.id = frames.run_id
             LEFT JOIN captions ON captions.id = caption_id
             WHERE {condition} ORDER BY frames.id""",

@@ -17,7 +17,8 @@ _UNREAD = (
     "EXISTS (SELECT 1 FROM jobs AS text WHERE frame_id = jobs.frame_id AND stage = 'text' AND failures >= {})"
 )
 _WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND frame_id <= :last_frame
-    AND (NOT :imported_only OR (SELECT monitor FROM runs WHERE id = run_id) IS NULL)
+    AND (NOT :imported_only OR (SELECT import_key FROM frames WHERE id = frame_id) NOTNULL)
+    AND NOT (:textless_only AND deferred)
     AND run_id = coalesce(:run_id, run_id) AND NOT (:stage = 'visual' AND {_UNREAD.format(MAX_FAILURES)})"""
 # No vector is made of a picture before its secrets have been painted out.
 _READY = f"{_WAITING} AND NOT (:stage = 'visual' AND {_UNREAD.format(0)})"
@@ -31,7 +32,9 @@ class Stage(StrEnum):
 
 _WANTS_VECTORS = {
     Stage.VISUAL: f"stand_in IS NULL AND {HAS_PICTURE}",
-    Stage.MEANING: "NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text')",
+    Stage.MEANING: """NOT EXISTS (
+        SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text' AND NOT deferred
+    )""",
 }
 _HAS_VECTORS = {
     stage: f"EXISTS (SELECT 1 FROM {table} WHERE frame_id = {{frame}} AND model_id = :model)"
@@ -47,6 +50,7 @@ class Backlog:
     last_frame: int = 2**63 - 1
     imported_only: bool = False
     run_id: int | None = None
+    textless_only: bool = False  # leaves out the frames that came with their text
 
 
 class Jobs:
@@ -56,6 +60,9 @@ class Jobs:
 
     def add(self, stage: Stage, frame_id: int) -> None:
         self._db.execute(f"{_ENQUEUE} frames.id = :frame", {"stage": stage, "frame": frame_id})
+
+    def defer(self, frame_id: int) -> None:
+        self._db.execute("UPDATE jobs SET deferred = 1 WHERE stage = 'text' AND frame_id = ?", (frame_id,))
 
     def redo(self, stage: Stage, frame_id: int) -> None:
         """Queues the frame afresh if it should have vectors. A worker that is on it now will save nothing."""
@@ -149,9 +156,10 @@ class Jobs:
         ).get
         return count, reason or ""
 
-    def is_waiting(self, stage: Stage, frame_id: int) -> bool:
-        query = f"SELECT 1 FROM jobs WHERE stage = ? AND frame_id = ? AND failures < {MAX_FAILURES}"
-        return bool(self._db.execute(query, (stage, frame_id)).get)
+    def lacks_text(self, frame_id: int) -> bool:
+        """And may yet get it."""
+        query = f"SELECT 1 FROM jobs WHERE stage = 'text' AND frame_id = ? AND failures < {MAX_FAILURES}"
+        return bool(self._db.execute(f"{query} AND NOT deferred", (frame_id,)).get)
 
     def is_pending(self, stage: Stage, frame_id: int) -> bool:
         return bool(

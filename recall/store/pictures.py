@@ -43,6 +43,9 @@ class Pictures:
             "UPDATE runs SET picture_bytes = picture_bytes + ? WHERE id = ?", (patch.size_in_bytes, run_id)
         )
 
+    def has(self, frame_id: int) -> bool:
+        return bool(self._db.execute(f"SELECT {HAS_PICTURE} FROM frames WHERE id = ?", (frame_id,)).get)
+
     def get(self, frame_id: int) -> Image.Image:
         """A frame that follows the last one asked for costs only the decoding of what is new in it."""
         with snapshot(self._db):
@@ -53,7 +56,7 @@ class Pictures:
             ).get
             if not found:
                 raise RecallError(
-                    f"The picture of frame {frame_id} was let go to save space; its text is kept."
+                    f"Frame {frame_id} has only text: its picture was let go to save space, or was missing."
                 )
             run_id, width, packed = found
             return to_image(

@@ -74,7 +74,7 @@ class Retention:
         if not has_share or not (ids := self._oldest(f"{_HAS_PICTURE} AND {not_newest}", count)):
             self._eraser.delete_frames(ids := self._oldest(not_newest, count))
             return bool(ids)
-        if read := [frame_id for frame_id in ids if not self._jobs.is_waiting(Stage.TEXT, frame_id)]:
+        if read := [frame_id for frame_id in ids if not self._jobs.lacks_text(frame_id)]:
             self._eraser.delete_pictures(read)
         elif self._used_bytes() <= max_bytes + OVERDRAFT_BYTES:
             self._jobs.hurry(Backlog(Stage.TEXT, max(ids)))

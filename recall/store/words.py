@@ -69,7 +69,9 @@ class Words:
         if frame.previous_id is not None:
             for line_id, line in self._on_frame(frame.run_id, frame.previous_id):
                 continuable[line.text, line.caption, line.box is None].append((line_id, line.box))
-        for line in lines:
+        # A frame that came with its text has its titles already.
+        stored = {line for _, line in self._on_frame(frame.run_id, frame.id)}
+        for line in (line for line in lines if line not in stored):
             if earlier := continuable[line.text, line.caption, line.box is None]:
                 line_id, box = earlier.pop(0)
                 self._db.execute("UPDATE lines SET last_frame = ? WHERE id = ?", (frame.id, line_id))

@@ -39,11 +39,8 @@ def observe(home: Home) -> Showing:
         return Showing("paused", str(paused).replace("`recall resume`", "you resume"))
     if report.problems:
         return Showing("trouble", report.problems.get("recorder") or next(iter(report.problems.values())))
-    return (
-        Showing("paused", report.notes[0])
-        if report.is_blind and report.notes
-        else Showing("recording", "Recording.")
-    )
+    line = " ".join(["Recording."] * (not report.is_blind) + report.notes[:1])
+    return Showing("paused" if report.is_blind else "recording", line)
 
 
 def run_tray(home: Home) -> None:

@@ -1,7 +1,7 @@
 import {ask, latestOnly} from "./api.js";
 import {find, findAll, make, marked, showPicture, swatch} from "./dom.js";
 import {go, memory} from "./places.js";
-import {counted, dayName, dayOf, daysAgo, nowWithOffset, stretch} from "./times.js";
+import {clock, counted, dayName, dayOf, daysAgo, nowWithOffset, stretch} from "./times.js";
 
 const PAGE = 24;
 const TYPING_MS = 120;
@@ -19,6 +19,7 @@ export function open(_, remembered) {
 
 export function close() {
   nextSignal();
+  keepThumbnails(new Map([...thumbnails].filter(([, {element}]) => element.firstChild)));
 }
 
 export function dropThumbnails() {
@@ -104,7 +105,7 @@ function card(hit, kept) {
   const link = make("a", {className: "hit", href: `#/timeline/${hit.id}`},
     thumbnail(hit, kept),
     make("p", {}, make("strong", {}, hit.title || hit.source?.split(/[\\/]/).at(-1) || hit.app || "Desktop")),
-    make("p", {className: "quiet"}, hit.app && swatch(hit.app), hit.app && `${hit.app} · `, stretch(hit), guess, others),
+    make("p", {className: "quiet"}, hit.app && swatch(hit.app), hit.app && `${hit.app} · `, stretch(hit), hit.offset !== null && ` · at ${clock(hit.offset)}`, guess, others),
     make("p", {className: "snippet"}, ...marked(hit.snippet, hit.highlights)));
   link.onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;

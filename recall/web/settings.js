@@ -4,9 +4,10 @@ import {dropThumbnails} from "./search.js";
 import {counted, dayName, dayOf} from "./times.js";
 
 const range = find("#forget-range");
-let rules;
+let rules, oneFrame;
 
-export async function open(_, {since = "", until = ""}) {
+export async function open(_, {since = "", until = "", frame}) {
+  oneFrame = frame;
   range.since.value = since;
   range.until.value = until;
   find("#forgotten").textContent = "";
@@ -83,8 +84,9 @@ for (const button of findAll("[data-forget]")) {
 range.onsubmit = (event) => {
   event.preventDefault();
   const last = new Date(Date.parse(`${range.until.value}Z`) + 999).toISOString().slice(0, -1);  // all of that second
-  reporting(() => forget({since: range.since.value, until: last}));
+  reporting(() => forget(oneFrame ? {frame: oneFrame} : {since: range.since.value, until: last}));
 };
+range.oninput = () => (oneFrame = null);
 for (const form of findAll("[data-rules]")) {
   form.onsubmit = (event) => {
     event.preventDefault();

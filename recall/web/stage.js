@@ -66,7 +66,7 @@ async function settle(frame) {
   ]).catch(() => []);
   if (wanted !== frame || !moment) return;
   Object.assign(address, {hidden: !moment.address, href: moment.address ?? "", textContent: moment.address, title: moment.address});
-  layer.replaceChildren(...moment.lines.flatMap((line) => [placed(line), make("br")]));
+  layer.replaceChildren(...moment.lines.filter(({box}) => box).flatMap((line) => [placed(line), make("br")]));
   find("mark", layer)?.scrollIntoView({block: "nearest", inline: "nearest"});
   await showPicture(image, exact);
 }

@@ -107,7 +107,7 @@ find("#later").onclick = () => step(1);
 find("#alike").onclick = () => go("search", {like: track.ids[at]});
 find("#forget-around").onclick = () => {
   const [since, until] = [track.starts[at], track.ends[at]].map((seconds) => `${day}T${clock(Math.min(seconds, 86_399))}`);
-  go("settings", {since, until});
+  go("settings", {since, until, frame: track.ids[at]});
 };
 find("#monitor").onchange = ({target}) => {
   const seconds = track.starts[at];

@@ -11,6 +11,7 @@ from desktop import Desktop
 from Xlib import X, Xatom
 from Xlib.display import Display
 
+from recall.capture import desktop as desktop_module
 from recall.capture.camera import Camera
 from recall.capture.desktop import NoWindowList, Screen, open_desktop
 from recall.daemon.recorder import Recorder
@@ -145,8 +146,8 @@ def test_a_restless_window_never_leaks(program, shoot, restless):
         "is renamed": [  # with its pixels ahead of its title one way, and behind it the other
             pausing(0.02, lambda: program.retitle(window, "News")),
             pausing(0.4, lambda: paint(PLAIN)),
-            pausing(0.02, lambda: paint(SECRET)),
-            pausing(0.02, lambda: program.retitle(window, "My Bank")),
+            pausing(0.005, lambda: paint(SECRET)),
+            pausing(0.3, lambda: program.retitle(window, "My Bank")),
         ],
     }[restless]
     with repeating(*steps):
@@ -173,7 +174,7 @@ def test_nothing_is_taken_under_a_screensaver_or_a_locker(desktop, shoot):
     wait_for(shoot, 20)
 
 
-class Retina:
+class Retina(desktop_module.Desktop):
     """A stand-in for a desktop whose pixels are half a point, and that can lose its list of windows."""
 
     listing = (LiveWindow(Window(Caption("Vault", ""), Box(-90, 5, 10, 10)), 1, 1, Box(-90, 5, 10, 10)),)

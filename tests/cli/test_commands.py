@@ -33,6 +33,7 @@ def test_a_hit_in_json(run, store):
             "monitor": "screen",
             "snippet": "the invoice",
             "source": None,
+            "offset": None,
             "routes": ["words"],
             "highlights": [[4, 11]],
             "boxes": [[0, 0, 100, 20]],
@@ -133,3 +134,42 @@ def test_every_command_and_option_is_documented(name):
     assert all(
         flag in manual for option in main.commands[name].params for flag in option.opts if "--" in flag
     )
+
+
+def test_no_color_is_honoured(run, store, monkeypatch):
+    add_read_frames(store, [["the invoice"]])
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setattr("click._compat.isatty", lambda _: True)
+    assert "\x1b" not in CliRunner().invoke(main, ["search", "invoice"]).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs bash 4.4.")
+def test_bash_completes_commands_and_settings(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:/usr/bin:/bin")
+    script = """eval "$(recall completion bash)"
+        COMP_WORDS=(recall for) COMP_CWORD=1; _recall_completion recall
+        COMP_WORDS=(recall config set storage.m) COMP_CWORD=3; _recall_completion recall
+        echo ${COMPREPLY[@]}"""
+    assert subprocess.check_output(["bash", "-c", script], text=True) == "forget storage.max_size\n"
+
+
+def test_the_data_folder_can_be_set_and_is_never_guessed(run, home, store, tmp_path):
+    assert "other files" in run("config", "set", "storage.folder", str(tmp_path)).stderr
+    assert "history is still in" in run("config", "set", "storage.folder", str(tmp_path / "my data")).stderr
+    run("index")
+    assert (tmp_path / "my data/recall.db").exists()
+    home.settings_file.write_text(home.settings_file.read_text() + "oops")
+    assert "storage.folder cannot be read" in run("pause").stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "advice"),
+    [
+        ('[privcy]\nexclude_apps = ["a"]', "did you mean privacy.exclude_apps"),
+        ('text.script = "Cyrilic"', "did you mean cyrillic"),
+        ('privacy.exclusions = "no"', "privacy.exclusions"),
+    ],
+)
+def test_a_mistake_names_the_nearest_right_thing_and_nothing_starts(run, home, written, advice):
+    home.settings_file.write_text(written)
+    assert advice in run("start").stderr

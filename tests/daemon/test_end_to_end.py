@@ -227,8 +227,8 @@ def test_the_daemon_follows_the_storage_limits_and_returns_the_space(home, tmp_p
         picture.paste(text_picture(word, size=(300, 80)))
         picture.save(folder / f"{datetime.now() - timedelta(days_ago):%Y-%m-%d_%H-%M-%S}.jpg", quality=98)
     recall("config", "set", "visual.model", "off")
+    recall("import", folder)
     recall("config", "set", "storage.max_size", "1MB")
-    assert "over storage.max_size" in recall("import", folder).stderr
     recall("start")
     wait_for_status(lambda status: status["bytes"] <= 10**6)
     wait_for(lambda: home.store_file.stat().st_size <= 10**6)

@@ -53,7 +53,7 @@ def test_it_starts_at_login_waits_for_the_key_outlives_a_crash_and_uninstalls(ho
     psutil.Process(first := recall_json("status")["pid"]).kill()
     wait_for_status(lambda status: status["pid"] not in (None, first))
     recall("stop")
-    assert (find_runner(home), "not running" in recall("service", "status").stdout) == (None, True)
+    assert (find_runner(home), "stopped until" in recall("service", "status").stdout) == (None, True)
     assert "FAIL  Service" in recall("doctor", check=False).stdout
 
     with Store.open(home) as store:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from recall.capture.desktop import Screen
+from recall.capture.desktop import Desktop, Screen
 from recall.capture.session import LockerWatch, Session
 from recall.capture.wayland.compositor import Compositor, Monitor
 from recall.capture.wayland.gnome import Gnome
@@ -25,7 +25,7 @@ from recall.scene import LiveWindow
 _GRIM_SECONDS = 10
 
 
-class WaylandDesktop:
+class WaylandDesktop(Desktop):
     def __init__(self, state_folder: Path) -> None:
         self._session, self._lockers = Session(), LockerWatch()
         self._compositor = _find_compositor(self._session)
@@ -36,6 +36,9 @@ class WaylandDesktop:
     def screens(self) -> list[Screen]:
         monitors = self._compositor.monitors()
         return list(map(_grim, monitors)) if self._uses_grim else self._cast.screens(monitors)
+
+    def notes(self) -> list[str]:
+        return self._cast.notes
 
     def windows(self) -> list[LiveWindow]:
         return self._compositor.windows()

@@ -51,8 +51,8 @@ export default class Windows {
         return JSON.stringify({
             monitors: Main.layoutManager.monitors.map(toBox),
             windows: global.get_window_actors().filter(isShown).map(describe),
-            // The shell itself draws the overview, the switchers and password prompts.
-            overview: Main.overview.visible || Main.modalCount > 0,
+            // The shell itself draws the overview, the switchers, sliding workspaces and password prompts.
+            overview: Main.overview.visible || Main.modalCount > 0 || Boolean(Main.wm._workspaceAnimation?._switchData),
         });
     }
 }

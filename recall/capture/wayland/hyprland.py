@@ -20,6 +20,15 @@ class Hyprland(Compositor):
 
     def __init__(self, signature: str) -> None:
         self._path = Path(os.environ.get("XDG_RUNTIME_DIR", ""), "hypr", signature, ".socket.sock")
+        self._shown: object = None
+
+    def shows_overview(self) -> bool:
+        """Just after a switch of workspace, windows are still sliding."""
+        shown = [
+            (one["activeWorkspace"]["id"], one["specialWorkspace"]["id"]) for one in self._ask("monitors")
+        ]
+        last, self._shown = self._shown, shown
+        return last not in (None, shown)
 
     def monitors(self) -> list[Monitor]:
         lit = (one for one in self._ask("monitors") if one.get("dpmsStatus", True))

@@ -9,7 +9,9 @@ function isShown(window) {
 }
 
 function kindOf(window) {
-    if (window.dock) return "PANEL";
+    // The shell's tooltips and KWin's switcher show previews and titles of other windows, as a task bar does.
+    const isShells = window.internal || ["plasmashell", "org.kde.plasmashell"].includes(String(window.resourceClass));
+    if (window.dock || (isShells && !window.normalWindow)) return "PANEL";
     if (window.popupWindow || window.specialWindow) return "POPUP";
     return window.normalWindow && !window.transient ? "MAIN" : "DIALOG";
 }

@@ -13,6 +13,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class ScreenCast:
         self._responses: deque[Message] = deque()
         self._session = self._request = ""
         self._streams: list[tuple[int, Options]] = []
+        self.notes: list[str] = []
         self._denial, self._denied_until = "", math.inf
 
     def screens(self, monitors: Sequence[Monitor]) -> list[Screen]:
@@ -63,7 +65,12 @@ class ScreenCast:
             if not self._bus:
                 self._start()
             self._streams = self._streams or self._await_streams()
-            return [self._screen(node, properties, monitors) for node, properties in self._streams]
+            screens = [one for stream in self._streams for one in self._screens_of(*stream, monitors)]
+            missing = len(monitors) - len(screens)
+            self.notes = [
+                f"A monitor is not shared; to choose again, delete {self._token_file} and restart Recall."
+            ] * (missing > 0)
+            return screens
         except (DBusErrorResponse, KeyError, OSError):
             raise RecallError(
                 "The ScreenCast portal does not answer; is xdg-desktop-portal installed?"
@@ -122,24 +129,36 @@ class ScreenCast:
                     raise Unready(self._denial)
                 return dict(results)
 
-    def _screen(self, node: int, properties: Options, monitors: Sequence[Monitor]) -> Screen:
+    def _screens_of(self, node: int, properties: Options, monitors: Sequence[Monitor]) -> list[Screen]:
         pixels = self._take_frame(node)
+        if not monitors:
+            return [
+                Screen(
+                    str(self._streams.index((node, properties)) + 1), Box(0, 0, *pixels.shape[::-1]), pixels
+                )
+            ]
         place, size = (
             tuple(properties[key][1]) if key in properties else None for key in ("position", "size")
         )
-        fitting = [
-            one for one in monitors if place in (None, one.box[:2]) and (place or size in (None, one.box[2:]))
-        ]
-        if len(monitors) == 1 or len(fitting) == 1:
-            monitor = (fitting or monitors)[0]
-            return Screen(monitor.name, monitor.box, pixels)
-        if monitors:  # a mask would land in the wrong place
+        whole = Screen("", reduce(Box.joined, (one.box for one in monitors)), pixels)
+        if len(monitors) == 1 or size == whole.box[2:]:  # KDE's "Full workspace"
+            return [
+                Screen(one.name, one.box, np.ascontiguousarray(pixels[whole.place(one.box).slices]))
+                for one in monitors
+            ]
+        fitting = [one for one in monitors if (place == one.box[:2] if place else size == one.box[2:])]
+        if len(fitting) == 1:
+            return [Screen(fitting[0].name, fitting[0].box, pixels)]
+        # A mask would land in the wrong place.
+        if place:
             raise RecallError(
                 "A shared screen cannot be matched to a monitor, as when they were just rearranged."
             )
-        return Screen(
-            str(self._streams.index((node, properties)) + 1), Box(0, 0, *pixels.shape[::-1]), pixels
+        self._token_file.unlink(missing_ok=True)
+        self._denial = (
+            "The shared screens cannot be told apart; restart Recall, and share the full workspace."
         )
+        raise Unready(self._denial)
 
     def _take_frame(self, node: int) -> Pixels:
         with (

@@ -3,7 +3,7 @@
 -- Consecutive frames of one monitor, one size and one UTC offset.
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    monitor TEXT, -- NULL for imported pictures
+    monitor TEXT, -- NULL for imported pictures and videos
     start_ms INTEGER NOT NULL,
     end_ms INTEGER NOT NULL,
     utc_offset INTEGER NOT NULL, -- seconds, where the user was at the time
@@ -40,7 +40,8 @@ CREATE TABLE frames (
     caption_id INTEGER, -- of the main window
     stand_in INTEGER, -- an earlier frame of the run, so like this one that its vector serves for both
     source TEXT,
-    import_key BLOB
+    import_key BLOB,
+    offset_ms INTEGER -- within a video
 ) STRICT;
 CREATE INDEX frames_by_run ON frames (run_id);
 CREATE INDEX frames_by_time ON frames (start_ms);
@@ -94,7 +95,7 @@ CREATE TABLE lines (
 ) STRICT;
 CREATE INDEX lines_by_run ON lines (run_id, last_frame, first_frame);
 
--- Where a line is, from a frame until its next move. Window titles are the lines that have no box.
+-- Where a line is, from a frame until its next move. Titles, and text that others read, have no box.
 CREATE TABLE line_boxes (
     line_id INTEGER NOT NULL REFERENCES lines ON DELETE CASCADE,
     from_frame INTEGER NOT NULL,
@@ -199,6 +200,7 @@ CREATE TABLE jobs (
     worker TEXT, -- the process that is on it now
     failures INTEGER NOT NULL DEFAULT 0,
     reason TEXT, -- for the last failure
+    deferred INTEGER NOT NULL DEFAULT 0, -- the frame came with its text, so only its picture awaits this
     PRIMARY KEY (stage, urgent DESC, run_start_ms DESC, run_id, frame_id)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX jobs_by_frame ON jobs (frame_id, stage);

@@ -1,0 +1,144 @@
+"""Commits entries from any source, under the rules that hold for the recorder."""
+
+import textwrap
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from recall.errors import RecallError
+from recall.importers.entries import Entry, ImportReport, Picture
+from recall.indexing.reel import Reel
+from recall.pictures.cells import to_pixels
+from recall.privacy import exclusions
+from recall.privacy.browsers import is_private_by_title
+from recall.privacy.secrets import find_secrets, redact_title, without
+from recall.scene import Box, Caption, Line, Window
+from recall.settings import Settings
+from recall.store import Store
+from recall.store.jobs import Stage
+from recall.times import to_ms
+
+RUN_GAP = timedelta(minutes=1)  # pictures closer than this count as one stretch of time
+MAX_TEXT_CHARACTERS = 100_000  # of a frame
+_LINE_CHARACTERS = 200
+_ROOM_FOR_INDEXING = 12_000  # bytes that a frame's text and vectors will take
+
+
+@dataclass
+class _Stretch:
+    reel: Reel
+    last: Entry
+
+    def leads_to(self, entry: Entry) -> bool:
+        if self.last.end:
+            return self.last.end == entry.start
+        return timedelta() <= entry.start - self.last.start <= RUN_GAP
+
+
+class Intake:
+    def __init__(self, store: Store, settings: Settings, report: ImportReport) -> None:
+        self._store, self._settings, self._report = store, settings, report
+        self._keep_since_ms = settings.storage.keep_since_ms(time.time())
+        self._stretches: dict[str | None, _Stretch] = {}  # by monitor
+        self._unread = 0
+
+    def take_all(self, entries: Iterable[Entry]) -> None:
+        """One that the store already has is passed over. It stops short of the storage limit."""
+        store, report = self._store, self._report
+        for entry in entries:
+            if store.frames.has_imported(entry.origin.import_key) or store.frames.has(
+                entry.monitor, entry.start
+            ):
+                report.already_there += 1
+            elif self._is_excluded(entry):
+                report.excluded += 1
+                self._end_stretch(entry.monitor)
+            elif (
+                store.size_in_bytes() + _ROOM_FOR_INDEXING * self._unread
+                >= self._settings.storage.max_size_bytes
+            ):
+                report.is_cut_short = True
+                break
+            else:
+                self._take(entry)
+        for monitor in list(self._stretches):
+            self._end_stretch(monitor)
+
+    def _is_excluded(self, entry: Entry) -> bool:
+        """The whole picture is left out, since where its menus were is not known."""
+        privacy = self._settings.privacy
+        return privacy.exclusions and any(
+            exclusions.is_excluded([caption.app], caption.title, privacy.exclude_apps, privacy.exclude_titles)
+            or is_private_by_title(caption)
+            for caption in [*entry.captions, *(window.caption for window in entry.windows)]
+        )
+
+    def _take(self, entry: Entry) -> None:
+        picture: Picture | None = None
+        if self._keep_since_ms is not None and to_ms(entry.end or entry.start) < self._keep_since_ms:
+            with self._report.skipping_failure():
+                raise RecallError(f"{entry.origin.source} is older than storage.keep_days allows.")
+            return
+        with self._report.skipping_failure():
+            picture = entry.load() if entry.load else None
+        if not picture and not entry.text and not entry.lines:
+            return
+        if entry.monitor in self._stretches and not self._stretches[entry.monitor].leads_to(entry):
+            self._end_stretch(entry.monitor)
+        stretch = self._stretches.setdefault(entry.monitor, _Stretch(Reel(self._store, entry.monitor), entry))
+        stretch.last = entry
+        if entry.text or entry.lines is not None:
+            with self._store.transaction():  # so that no worker takes the frame before it has its text
+                self._add(stretch.reel, entry, picture)
+        else:
+            self._add(stretch.reel, entry, picture)
+            self._unread += 1
+
+    def _add(self, reel: Reel, entry: Entry, picture: Picture | None) -> None:
+        whole = Box(0, 0, *(picture.image.size if picture else (0, 0)))
+        windows = [*entry.windows, *(Window(one, whole, not at) for at, one in enumerate(entry.captions))]
+        windows = [replace(one, caption=_redacted(one.caption)) for one in windows]
+        if picture:
+            pixels, lossy_file = to_pixels(picture.image), picture.lossy_file
+            added = reel.add(entry.start, pixels, windows, origin=entry.origin, lossy_file=lossy_file)
+        else:
+            added = reel.add_without_picture(entry.start, windows, entry.origin)
+        if not added:  # another import got there first
+            self._report.already_there += 1
+            return
+        self._report.added += 1
+        if entry.end:
+            self._store.frames.extend(added.frame_id, entry.end)
+        if entry.text or entry.lines is not None:
+            self._put_text(added.frame_id, entry, windows, has_picture=bool(picture))
+
+    def _put_text(self, frame_id: int, entry: Entry, windows: Sequence[Window], has_picture: bool) -> None:
+        """It is searchable at once. Unless it is our own and holds no secret, the picture is read later."""
+        store, main = self._store, windows[0].caption if windows else None
+        titles = [Line(one.caption.title, None, one.caption) for one in windows if one.caption.title]
+        given = [
+            *(entry.lines or ()),
+            *(Line(text, None, main) for text in entry.text[:MAX_TEXT_CHARACTERS].splitlines()),
+        ]
+        needs_reading = has_picture and (entry.lines is None or any(find_secrets(one.text) for one in given))
+        lines = [
+            Line(part, None if needs_reading else line.box, line.caption and _redacted(line.caption))
+            for line in given
+            for text in [without(line.text, find_secrets(line.text))]
+            for part in ([text] if line.box and not needs_reading else textwrap.wrap(text, _LINE_CHARACTERS))
+        ]
+        store.words.put(store.frames.get(frame_id), titles + lines, script="imported")
+        store.jobs.add(Stage.MEANING, frame_id)
+        if needs_reading:
+            store.jobs.defer(frame_id)
+        else:
+            store.jobs.finish(Stage.TEXT, frame_id)
+
+    def _end_stretch(self, monitor: str | None) -> None:
+        if stretch := self._stretches.pop(monitor, None):
+            stretch.reel.finish()
+
+
+def _redacted(caption: Caption) -> Caption:
+    return caption._replace(title=redact_title(without(caption.title, find_secrets(caption.title))))
