@@ -34,9 +34,8 @@ def main(counts: tuple[int, ...]) -> None:
             start = time.perf_counter()
             child = subprocess.Popen([sys.executable, "-m", "recall", "import", folder], env=os.environ | own)
             usage, seconds = os.wait4(child.pid, 0)[2], time.perf_counter() - start
-        print(
-            f"| {count:,} | {seconds:.0f} s | {1000 * seconds / count:.1f} ms each | {usage.ru_maxrss / 1e3:.0f} MB |"
-        )
+        megabytes = usage.ru_maxrss / 1e3
+        print(f"| {count:,} | {seconds:.0f} s | {1000 * seconds / count:.1f} ms each | {megabytes:.0f} MB |")
 
 
 if __name__ == "__main__":
