@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 import humanize
 from PIL import Image, ImageDraw, ImageFont
@@ -23,6 +24,7 @@ from recall.store.facts import Fact
 from recall.store.store import MIN_FREE_BYTES
 from recall.tray.backend import MENU_PACKAGES, has_xembed_tray, load_pystray
 
+_QUICKLY_CHECKED_BYTES = 200 * 10**6
 _SAMPLE = "Recall can read"
 
 
@@ -32,13 +34,14 @@ class Finding:
     sentence: str
 
 
-def examine(home: Home) -> Iterator[Finding]:
+def examine(home: Home, thorough: bool) -> Iterator[Finding]:
     checks: dict[str, Callable[[Home], Iterator[Finding]]] = {
         "Display": _display,
         "Recorder": _recorder,
         "OCR": _ocr,
         "Models": _models,
         "Key": _key,
+        "Store": partial(_store, thorough=thorough),
         "Disk": _disk,
         "Service": _service,
         "Tray": _tray,
@@ -132,6 +135,19 @@ def _key(home: Home) -> Iterator[Finding]:
             yield Finding(True, "Key: in the keyring.")
         if Fact.KEY_SHOWN not in store.facts:
             yield Finding(None, "Recovery key: not yet written down; `recall key` shows it.")
+
+
+def _store(home: Home, thorough: bool) -> Iterator[Finding]:
+    if home.store_file.exists():
+        with Store.open(home) as store:
+            if thorough or store.size_in_bytes() <= _QUICKLY_CHECKED_BYTES:
+                store.check()
+                yield Finding(True, "Store: every page is whole.")
+            else:
+                store.require_undamaged()
+                yield Finding(
+                    None, "Store: no damage has been met; `recall doctor --store` reads every page."
+                )
 
 
 def _disk(home: Home) -> Iterator[Finding]:

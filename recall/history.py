@@ -1,7 +1,8 @@
 """The Python API. The command line calls the same methods."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -111,17 +112,23 @@ class Recall:
         if len(hits) == limit:
             self._notify(f"Only the best {limit} hits are exported; a higher limit gives more.")
         with self._open_existing() as store:
-            ids = frames_of_hits(store, hits) if text else select(store, make_filter(since, until, app)).ids
-            if not ids:
+            ids: Sequence[int]
+            within = make_filter(since, until, app)
+            if store.is_damaged and not text and within == Filter():  # then no index is relied on
+                ids = range(1, store.frames.last_id_ever() + 1)
+            elif ids := frames_of_hits(store, hits) if text else select(store, within).ids:
+                settings, first = load_settings(self._home.settings_file), min(ids)
+                for last in store.frames.last_of_each_run(ids):
+                    backlog = replace(reading_before_showing(store, last), first_frame=first)
+                    read_text(store, settings.text, backlog, on_progress)
+            else:
                 raise RecallError("No frame matches, so nothing was exported.")
-            settings = load_settings(self._home.settings_file)
-            for last in store.frames.last_of_each_run(ids):
-                read_text(store, settings.text, reading_before_showing(store, last), on_progress)
-            if unread := {one for one in ids if store.jobs.is_pending(Stage.TEXT, one)}:
+            count, lost = write_export(store, ids, folder, partial(on_progress, "Exporting"))
+            if lost:
                 self._notify(
-                    f"Left out, since they could not be checked for secrets: {len(unread):,} frames."
+                    f"Frames that are damaged, or could not be checked for secrets, were left out: {lost:,}."
                 )
-            return write_export(store, list(set(ids) - unread), folder, partial(on_progress, "Exporting"))
+            return count
 
     def forget(
         self,
@@ -184,7 +191,11 @@ class Recall:
         settings, report = load_settings(self._home.settings_file), ImportReport()
         entries = read_source(Path(path), settings.capture.interval, report, partial(on_progress, "Adding"))
         with Store.open(self._home) as store:
-            Intake(store, settings, report).take_all(entries)
+            try:
+                Intake(store, settings, report).take_all(entries)
+            finally:
+                for sentence in report.skipped:
+                    self._notify(sentence)
             store.jobs.retry_failed()
             read_text(
                 store, settings.text, Backlog(Stage.TEXT, imported_only=True, textless_only=True), on_progress
@@ -223,6 +234,10 @@ class Recall:
             read_text(store, settings.text, backlog, on_progress)
             if problem := set_aside_problem(store, Stage.TEXT):
                 self._notify(f"Frames with no text cannot be matched. {problem}")
+            if store.jobs.any_ready(replace(backlog, textless_only=False, imported_only=True)):
+                self._notify(
+                    "Imported frames that `recall index` has not read match only by the text they came with."
+                )
         return select(store, within, clean(text))
 
     def _read(self, store: Store, frame_id: int) -> Frame:

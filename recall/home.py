@@ -1,6 +1,7 @@
 """Where Recall keeps its files, and how they are kept private."""
 
 import os
+import re
 import tempfile
 import tomllib
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from typing import Self
 import platformdirs
 
 from recall.errors import RecallError
+
+_NAMES_A_FOLDER = re.compile(rb"^[^#\n]*\bfolder\W*=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,16 @@ class Home:
     def data(self) -> Path:
         """Read here and not through the settings, which are slow to load, and may be at fault elsewhere."""
         written = self.settings_file.read_bytes() if self.settings_file.exists() else b""
-        if b"folder" not in written.replace(b"\0", b""):
+        if not _NAMES_A_FOLDER.search(written.replace(b"\0", b"")):
             return self.usual_data
         try:
             folder = tomllib.loads(written.decode("utf-8-sig")).get("storage", {}).get("folder")
-            return Path(folder).expanduser() if folder else self.usual_data
+            chosen = Path(folder).expanduser() if folder else None
         except (ValueError, TypeError, AttributeError) as error:
             raise RecallError(f"storage.folder cannot be read from {self.settings_file}: {error}.") from None
+        if chosen and not chosen.is_dir():  # a new history must not start where a drive should be
+            raise RecallError(f"storage.folder, {chosen}, is not there; connect its drive, or make it.")
+        return chosen or self.usual_data
 
     @property
     def settings_file(self) -> Path:

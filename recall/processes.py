@@ -1,8 +1,11 @@
 """Names for processes that stay true when a pid is used again."""
 
+import os
 import sys
 
 import psutil
+
+_STANDARD_ERROR = 2
 
 
 def this_process() -> str:
@@ -32,6 +35,13 @@ def forbid_core_dumps() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def fill_standard_streams() -> None:
+    """One that was closed would become the next file or pipe to be opened, and be closed again in a child."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= _STANDARD_ERROR:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _name(process: psutil.Process) -> str:

@@ -134,20 +134,26 @@ def while_recording(home: Home, pages: int) -> dict[str, str]:
     }
 
 
-@click.command(help=__doc__)
-@click.argument("root", metavar="HOME", type=Path)
-@click.argument("frames", type=int)
-@click.option("--vectors/--no-vectors", default=True, help="Whether to check the vector search by itself.")
-def main(root: Path, frames: int, vectors: bool) -> None:
+def made_up_home(root: Path, frames: int) -> Home:
+    """Filled unless it is already, and from now on the one that commands use."""
     os.environ |= {"RECALL_HOME": str(root), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
     os.environ.pop("DISPLAY", None)
-    home, pages, rows = Home.find(), frames // FRAMES_PER_PAGE, {}
-    change_setting(home.settings_file, "visual.model", "off")
+    change_setting((home := Home.find()).settings_file, "visual.model", "off")
     encoder = Maker(fetch_encoder(DEFAULT_ENCODER).fingerprint)
     with Store.open(home) as store:
         if not store.frames.last_id():
             fill(store, frames, LOOKS, encoder)
             store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(encoder))
+    return home
+
+
+@click.command(help=__doc__)
+@click.argument("root", metavar="HOME", type=Path)
+@click.argument("frames", type=int)
+@click.option("--vectors/--no-vectors", default=True, help="Whether to check the vector search by itself.")
+def main(root: Path, frames: int, vectors: bool) -> None:
+    home, pages, rows = made_up_home(root, frames), frames // FRAMES_PER_PAGE, {}
+    encoder = Maker(fetch_encoder(DEFAULT_ENCODER).fingerprint)
     with Store.open(home) as store:
         rows["Store, GB"] = f"{store.size_in_bytes() / 1e9:.1f}"
         for name, table, maker in [

@@ -23,6 +23,7 @@ if sys.platform != "linux":  # these start X11, Wayland or D-Bus, or read /proc
     collect_ignore = ["service", "tray", "web", "store/test_keys.py"]
     collect_ignore_glob = [
         "*/test_end_to_end.py",
+        "*/test_faults.py",
         *(f"capture/test_{one}.py" for one in ("camera", "session", "wayland", "x11")),
     ]
 

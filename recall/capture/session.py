@@ -1,6 +1,7 @@
 """What a Linux desktop says of itself over D-Bus. One with no bus or no such service counts as unlocked."""
 
 import os
+import time
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -21,7 +22,8 @@ _SCREENSAVERS = {
 _LOGIN = DBusAddress(
     "/org/freedesktop/login1/session/auto", "org.freedesktop.login1", "org.freedesktop.login1.Session"
 )
-_PATIENCE_SECONDS = 5
+_LIST_NAMES, _GET_LOCKED_HINT = message_bus.ListNames(), Properties(_LOGIN).get("LockedHint")
+_PATIENCE_SECONDS, _RETRY_SECONDS = 5, 10
 
 Bus = Literal["SESSION", "SYSTEM"]
 
@@ -34,18 +36,19 @@ def address_of(service: str) -> DBusAddress:
 class Session:
     def __init__(self) -> None:
         self._buses: dict[Bus, DBusConnection] = {}
+        self._retry_at: dict[Bus, float] = {}
 
     def is_locked(self) -> bool:
-        savers = _SCREENSAVERS & {*(self.ask(message_bus.ListNames()) or ())}
-        return any(self.ask(new_method_call(address_of(name), "GetActive")) for name in savers) or self.ask(
-            Properties(_LOGIN).get("LockedHint"), "SYSTEM"
-        ) == ("b", True)
+        savers = _SCREENSAVERS & {*(self.ask(_LIST_NAMES) or ())}
+        is_saving = any(self.ask(new_method_call(address_of(name), "GetActive")) for name in savers)
+        return is_saving or self.ask(_GET_LOCKED_HINT, "SYSTEM") == ("b", True)
 
     def has(self, service: str) -> bool:
         return bool(self.ask(message_bus.NameHasOwner(service)))
 
     def connection(self, bus: Bus = "SESSION") -> DBusConnection | None:
-        if bus not in self._buses:
+        if bus not in self._buses and time.monotonic() >= self._retry_at.get(bus, 0):
+            self._retry_at[bus] = time.monotonic() + _RETRY_SECONDS
             with suppress(KeyError, OSError, RuntimeError, ValueError):  # no address, or nothing usable there
                 self._buses[bus] = open_dbus_connection(bus)
         return self._buses.get(bus)

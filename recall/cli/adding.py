@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from recall.cli.terminal import notify, open_history, printable, progress_bars
+from recall.cli.terminal import open_history, printable, progress_bars
 
 
 @click.command("import")
@@ -22,8 +22,6 @@ def import_(path: Path) -> None:
     history = open_history()
     with progress_bars() as on_progress:
         report = history.import_(path, on_progress)
-    for sentence in report.skipped:
-        notify(sentence)
     if not report.added and not report.already_there and not report.excluded:
         raise click.exceptions.Exit(1)
     counts = {

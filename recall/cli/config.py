@@ -9,7 +9,7 @@ import click
 from recall.cli.guarding import offer_to_forget
 from recall.cli.terminal import notify
 from recall.errors import RecallError
-from recall.home import Home, write_private
+from recall.home import Home, make_private_folder, write_private
 
 
 @click.group(invoke_without_command=True)
@@ -75,15 +75,18 @@ def _change_folder(value: str) -> None:
     from recall.daemon.client import RunningDaemon
     from recall.settings import change_setting
 
-    old = Home.find()
+    old, was_running, old_store = Home.find(), None, None
     new = Path(value).expanduser().absolute() if value else old.usual_data
-    if RunningDaemon.find(old):
+    with suppress(RecallError):  # the old one may be gone for good
+        was_running, old_store = RunningDaemon.find(old), old.store_file
+    if was_running:
         raise RecallError("Recall is running; `recall stop` first.")
     if value and new.exists() and any(new.iterdir()) and not (new / "store.id").exists():
         raise RecallError(f"{new} holds other files; name a new folder.")
+    make_private_folder(new)
     change_setting(old.settings_file, "storage.folder", str(new) if value else "")
-    if old.store_file.exists() and not Home.find().store_file.exists():
-        notify(f"Your history is still in {old.data}. To keep it, move all that is there to {new}.")
+    if old_store and old_store.exists() and not Home.find().store_file.exists():
+        notify(f"Your history is still in {old_store.parent}. To keep it, move all that is there to {new}.")
 
 
 @config.command()

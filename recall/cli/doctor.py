@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 @click.option(
     "--model", is_flag=True, help="Check the visual model's answers instead. On a CPU it takes minutes."
 )
-def doctor(model: bool) -> None:
-    """Check the display, windows, OCR, models, key, disk, service and tray."""
+@click.option("--store", is_flag=True, help="Read every page of the store, however large it is.")
+def doctor(model: bool, store: bool) -> None:
+    """Check the display, windows, OCR, models, key, store, disk, service and tray."""
     from recall.doctor import examine
 
     home, failed = Home.find(), False
-    for finding in _model_findings(home) if model else examine(home):
+    for finding in _model_findings(home) if model else examine(home, store):
         click.echo(
             {True: "ok    ", False: "FAIL  ", None: "      "}[finding.passed] + printable(finding.sentence)
         )

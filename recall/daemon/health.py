@@ -40,6 +40,7 @@ def gather_status(home: Home, pid: int | None, report: Report, key: Key | None =
         if home.store_file.exists():
             with Store(home.store_file, key) if key else Store.open(home) as store:
                 _add_store(status, store, settings)
+                store.require_undamaged()
             if (file := store.key.file) and file.exists() and (key or not move_key_to_keyring(home)):
                 status.notes.append(f"The store's key is in the file {file}, until a keyring takes it.")
     except (RecallError, OSError) as error:

@@ -38,6 +38,7 @@ class Keeper:
                 self._stopping.wait(_POLL_SECONDS)
 
     def _step(self, store: Store) -> bool:
+        store.require_undamaged()
         settings, now = self._settings(), time.time()
         store.eraser.tidy(round(1000 * (now - settings.capture.interval - _OVERDUE_SECONDS)))
         return store.retention.step(settings.storage.max_size_bytes, settings.storage.keep_since_ms(now))

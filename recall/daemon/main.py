@@ -28,7 +28,7 @@ from recall.daemon.worker import SEARCH, VIEWING, Assignment, View
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
 from recall.indexing.visual import Query
-from recall.processes import forbid_core_dumps
+from recall.processes import fill_standard_streams, forbid_core_dumps
 from recall.search.messages import Request
 from recall.settings import Settings, load_settings
 from recall.store import Store
@@ -50,6 +50,7 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
     """Runs in the main thread until SIGTERM or SIGINT, or until the data folder is deleted."""
     os.umask(0o077)
     forbid_core_dumps()
+    fill_standard_streams()
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # Set from another thread: the interrupted one may be holding the event's lock.
@@ -61,15 +62,17 @@ def run_daemon(home: Home, on_started: Callable[[], None]) -> None:
             raise AlreadyRunning(f"Recall is already running on {home.data}.") from None
         store = cleanup.enter_context(Store.open(home))
         daemon = _Daemon(home, store, stopping.set)
-        address = cleanup.enter_context(serve(daemon))
         cleanup.callback(daemon.close)
+        address = cleanup.enter_context(serve(daemon))
         daemon.step()
         published = json.dumps(asdict(address))
         write_private(address_file(home), published)
         threading.Thread(target=on_started, daemon=True).start()
         if store.key.file:
             threading.Thread(target=_await_keyring, args=(home,), daemon=True).start()
-        while not stopping.wait(daemon.seconds_to_next_step()) and _is_published(home, published):
+        while not stopping.wait(daemon.seconds_to_next_step()):
+            if not _is_published(home, published):
+                raise RecallError(f"The data folder {home.data} has gone.")
             daemon.step()
 
 
@@ -175,7 +178,7 @@ class _Daemon:
 def _is_published(home: Home, published: str) -> bool:
     """False once the data folder has gone or changed, so that no command could find or stop this daemon."""
     try:
-        return address_file(replace(home)).read_text() == published
+        return address_file(home).read_text() == published and replace(home).data == home.data
     except (FileNotFoundError, NotADirectoryError):
         return False
     except (OSError, RecallError):  # which may pass

@@ -58,8 +58,9 @@ class Recorder:
         """Records the screens as they are now. A failure becomes `problem`, until a tick succeeds."""
         try:
             shots, now = self._shoot(), datetime.now().astimezone()
-            self.record(shots, now, interval)
-            self._note_break(None if shots else "locked" if self.is_blind else "paused", now, interval)
+            with self._store.explaining_errors():
+                self.record(shots, now, interval)
+                self._note_break(None if shots else "locked" if self.is_blind else "paused", now, interval)
             self.problem = None
         except Exception as error:
             self.problem = report(error, unless=self.problem)

@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import uvicorn
 from PIL import Image
@@ -13,11 +14,11 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount, Route
+from starlette.routing import Mount, Route, Router
+from starlette.types import ASGIApp
 
 from recall.daemon.guard import Guard
 from recall.daemon.log import report
-from recall.daemon.page import page_routes
 from recall.daemon.protocol import HOST, Address
 from recall.daemon.relay import Served, answer_to, as_json
 from recall.errors import RecallError
@@ -32,11 +33,13 @@ def serve(daemon: Served) -> Iterator[Address]:
     with socket.create_server((HOST, 0)) as listener:
         address = Address(this_process(), listener.getsockname()[1], secrets.token_urlsafe())
         guard = Guard(address)
-        routes = [*_command_routes(daemon, guard), Mount(guard.page_path, routes=page_routes(daemon))]
+        routes = [*_command_routes(daemon, guard), Mount(guard.page_path, _page(daemon))]
         failures = (RecallError, ValidationError, UnicodeError, OSError, ClientDisconnect, Exception)
         app = Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, _explain))
         server = uvicorn.Server(
-            uvicorn.Config(guard.around(app), log_level="critical", lifespan="off", ws="none")
+            uvicorn.Config(
+                guard.around(app), log_config=None, log_level="critical", lifespan="off", ws="none"
+            )
         )
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -45,6 +48,18 @@ def serve(daemon: Served) -> Iterator[Address]:
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+def _page(daemon: Served) -> ASGIApp:
+    """Loaded when it is first opened, since on most days it never is."""
+
+    @cache
+    def router() -> Router:
+        from recall.daemon.page import page_routes
+
+        return Router(page_routes(daemon))
+
+    return lambda scope, receive, send: router()(scope, receive, send)
 
 
 def _command_routes(daemon: Served, guard: Guard) -> list[Route]:

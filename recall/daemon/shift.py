@@ -11,6 +11,7 @@ from recall.daemon.log import report
 from recall.errors import RecallError
 
 _POLL_SECONDS = 0.25
+_ALIVE_EVERY_SECONDS = 5
 
 
 # A supervisor sends questions, and these.
@@ -27,6 +28,11 @@ class Withdrawn:
 # A worker sends `Download` for progress, and these: one `Answered` or `Refused` for each question.
 @dataclass(frozen=True)
 class Loading:
+    pass
+
+
+@dataclass(frozen=True)
+class Alive:
     pass
 
 
@@ -64,7 +70,7 @@ class Shift:
         self._idle_seconds = idle_seconds
         self._answer = answer
         self._permitted = False
-        self._last_busy = time.monotonic()
+        self._last_alive = self._last_busy = time.monotonic()
 
     def work(self, step: Callable[[], bool] = lambda: False) -> None:
         """Repeats `step` whenever the budget permits. It gives False when it had nothing to do."""
@@ -93,6 +99,9 @@ class Shift:
 
     def _listen(self, seconds: float) -> None:
         try:
+            if time.monotonic() - self._last_alive > _ALIVE_EVERY_SECONDS:
+                self._pipe.send(Alive())
+                self._last_alive = time.monotonic()
             while self._pipe.poll(seconds):
                 message, seconds = self._pipe.recv(), 0
                 if isinstance(message, Permit):

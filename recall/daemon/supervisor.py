@@ -23,6 +23,7 @@ from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 300.0
+HUNG_SECONDS = 600  # a frame takes seconds, but a busy machine leaves a worker a hundredth of a core
 _QUEUE_POLL_SECONDS = 0.5  # for words; nobody waits on the other stages
 _SLOW_POLL_SECONDS = 2.0
 _PIPE_POLL_SECONDS = 0.1
@@ -94,10 +95,13 @@ class Supervisor:
                 delay = min(2 * delay, LONGEST_RETRY_SECONDS)
 
     def _await_work(self) -> bool:
-        stage = self.assignment.stage
+        if not (stage := self.assignment.stage):
+            while not self._questions and not self._stopping.is_set():
+                self._sleep(None)
+            return not self._stopping.is_set()
         with Store(self.assignment.store_file, self.assignment.key) as store:
             while not self._stopping.is_set():
-                if self._questions or (stage and self._may_index() and store.jobs.any_ready(Backlog(stage))):
+                if self._questions or (self._may_index() and store.jobs.any_ready(Backlog(stage))):
                     return True
                 self._sleep(_QUEUE_POLL_SECONDS if stage == Stage.TEXT else _SLOW_POLL_SECONDS)
         return False
@@ -108,7 +112,7 @@ class Supervisor:
     def _may_index(self) -> bool:
         return bool(self.assignment.stage and self._budget.allows(self.assignment.stage))
 
-    def _sleep(self, seconds: float, *pipes: Connection) -> None:
+    def _sleep(self, seconds: float | None, *pipes: Connection) -> None:
         """A question, or something on these pipes, cuts it short."""
         if self._bell in wait([self._bell, *pipes], seconds):
             self._bell.recv()
@@ -142,7 +146,7 @@ class Supervisor:
     def _converse(self, pipe: Connection, worker: psutil.Process) -> None:
         """A question is queued until answered, so one that meets an exiting worker goes to the next."""
         is_ready = is_answering = is_withdrawn = permitted = False
-        charged = 0.0
+        charged, last_heard = 0.0, time.monotonic()
         while not self._is_dismissed():
             charged = self._account_for(worker, charged)
             if is_ready and permitted != self._may_index():
@@ -156,7 +160,13 @@ class Supervisor:
                 pipe.send(Withdrawn())
                 is_withdrawn = True
             self._sleep(_PIPE_POLL_SECONDS, pipe)
-            match message := pipe.recv() if pipe.poll() else None:
+            if message := pipe.recv() if pipe.poll() else None:
+                last_heard = time.monotonic()
+            # Forgetting, which the viewing worker does, has no bound.
+            elif is_ready and self.assignment.settings and time.monotonic() - last_heard > HUNG_SECONDS:
+                worker.kill()
+                raise RecallError(f"The {self.assignment.role} worker hung, and was replaced.")
+            match message:
                 case Download():
                     self.download, self.problem = message if message.done < message.total else None, None
                 case Loading():

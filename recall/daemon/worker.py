@@ -73,8 +73,7 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                 case Path():
                     _answer_searches(store, settings, pipe)
                 case None:
-                    pipe.send(Ready())
-                    Shift(pipe, IDLE_SECONDS[VIEWING], lambda view: view(store)).work()
+                    _answer_views(store, pipe)
     except KeyboardInterrupt:
         pass
     except Exception as error:
@@ -115,3 +114,12 @@ def _answer_searches(store: Store, settings_file: Path, pipe: Connection) -> Non
 
     pipe.send(Ready())
     Shift(pipe, IDLE_SECONDS[SEARCH], answer).work()
+
+
+def _answer_views(store: Store, pipe: Connection) -> None:
+    def answer(view: View) -> object:
+        with store.explaining_errors():
+            return view(store)
+
+    pipe.send(Ready())
+    Shift(pipe, IDLE_SECONDS[VIEWING], answer).work()

@@ -1,8 +1,9 @@
 """When a file's picture was taken: by its name, then its metadata."""
 
 import re
+import unicodedata
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from PIL import ExifTags, Image
@@ -12,21 +13,24 @@ _IN_NAME = re.compile(
     r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)(?P<before>\D{0,12}?)"
     r"(?:(?P<parted>\d\d?[-_.:h]\d\d(?:[-_.:m]\d\d)?)|(?P<joined>\d{6}))(?!\d)(?P<after>\D{0,7})"
 )
-_AFTERNOON = re.compile(r"(?<![a-z])p\.?\s?m(?![a-z])|午後|下午|晚上|오후", re.IGNORECASE)
-_MORNING = re.compile(r"(?<![a-z])a\.?\s?m(?![a-z])|午前|上午|凌晨|오전", re.IGNORECASE)
+_AFTERNOON = re.compile(r"^\s?(p\.?\s?m|μ\.?μ)(?![^\W_])|(午後|下午|晚上|오후)\s?$", re.IGNORECASE)
+_MORNING = re.compile(r"^\s?(a\.?\s?m|π\.?μ)(?![^\W_])|(午前|上午|凌晨|오전)\s?$", re.IGNORECASE)
 _IN_XMP = re.compile(rb"(?:DateCreated|DateTimeOriginal|CreateDate)(?:>|=\")([\d:T+.Z-]{16,})")
 
 
 def time_in_name(name: str) -> datetime | None:
-    """With no zone."""
-    if not (found := _IN_NAME.search(name)):
+    """With no zone, unless the name has one."""
+    if not (found := _IN_NAME.search(name := unicodedata.normalize("NFC", name))):
         return None
     hour, minute, second, *_ = *map(int, re.findall(r"\d\d?", found["parted"] or found["joined"])), 0
-    half = f"{found['before']} {found['after']}"
+    half = f"{found['after']} {found['before']}"
     if 1 <= hour <= 12 and (_AFTERNOON.search(half) or _MORNING.search(half)):
         hour = hour % 12 + 12 * bool(_AFTERNOON.search(half))
+    zone = UTC if name[: found.start()].endswith("GMT") else None  # as Zoom writes
     with suppress(ValueError):
-        return datetime(int(found["year"]), int(found["month"]), int(found["day"]), hour, minute, second)
+        return datetime(
+            int(found["year"]), int(found["month"]), int(found["day"]), hour, minute, second, tzinfo=zone
+        )
     return None
 
 

@@ -1,7 +1,7 @@
 """Pictures and videos, alone or in a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -12,9 +12,15 @@ from recall.importers.entries import Entry, ImportReport, OnProgress
 _STEPS = 100  # of progress within a video
 
 
-def read_files(path: Path, interval: float, report: ImportReport, on_progress: OnProgress) -> Iterator[Entry]:
+def read_files(
+    path: Path,
+    interval: float,
+    report: ImportReport,
+    on_progress: OnProgress,
+    is_history: Callable[[Path], bool],
+) -> Iterator[Entry]:
     """Oldest first."""
-    dated = _dated_files(path, report) if path.is_dir() else [(_moment_of(path), str(path))]
+    dated = _dated_files(path, report, is_history) if path.is_dir() else [(_moment_of(path), str(path))]
     done, total = 0, sum(_STEPS if _is_video(name) else 1 for _, name in dated)
     for moment, name in dated:
         on_progress(done, total)
@@ -29,11 +35,16 @@ def read_files(path: Path, interval: float, report: ImportReport, on_progress: O
     on_progress(total, total)
 
 
-def _dated_files(path: Path, report: ImportReport) -> list[tuple[datetime, str]]:
+def _dated_files(
+    path: Path, report: ImportReport, is_history: Callable[[Path], bool]
+) -> list[tuple[datetime, str]]:
     dated = []
     for folder, subfolders, names in os.walk(
         path, onerror=lambda error: report.skipped.append(describe(error))
     ):
+        if is_history(Path(folder)):
+            report.skipped.append(f"{folder} is a screen history; import that folder by itself.")
+            subfolders[:], names = [], []
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         for file in (Path(folder, name) for name in names if not name.startswith(".")):
             if file.suffix.lower() in pictures.SUFFIXES or _is_video(file.name):

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from recall.errors import RecallError
 from recall.importers.entries import Entry, ImportReport, Picture
+from recall.indexing.redaction import Redactor
 from recall.indexing.reel import Reel
 from recall.pictures.cells import to_pixels
 from recall.privacy import exclusions
@@ -16,7 +17,7 @@ from recall.privacy.secrets import find_secrets, redact_title, without
 from recall.scene import Box, Caption, Line, Window
 from recall.settings import Settings
 from recall.store import Store
-from recall.store.jobs import Stage
+from recall.store.jobs import Backlog, Stage
 from recall.times import to_ms
 
 RUN_GAP = timedelta(minutes=1)  # pictures closer than this count as one stretch of time
@@ -41,7 +42,8 @@ class Intake:
         self._store, self._settings, self._report = store, settings, report
         self._keep_since_ms = settings.storage.keep_since_ms(time.time())
         self._stretches: dict[str | None, _Stretch] = {}  # by monitor
-        self._unread = 0
+        self._redactor = Redactor(store)
+        self._unread = store.jobs.count_waiting(Backlog(Stage.TEXT))
 
     def take_all(self, entries: Iterable[Entry]) -> None:
         """One that the store already has is passed over. It stops short of the storage limit."""
@@ -68,10 +70,12 @@ class Intake:
     def _is_excluded(self, entry: Entry) -> bool:
         """The whole picture is left out, since where its menus were is not known."""
         privacy = self._settings.privacy
-        return privacy.exclusions and any(
-            exclusions.is_excluded([caption.app], caption.title, privacy.exclude_apps, privacy.exclude_titles)
-            or is_private_by_title(caption)
-            for caption in [*entry.captions, *(window.caption for window in entry.windows)]
+        return privacy.exclusions and (
+            any(map(is_private_by_title, entry.captions))
+            or any(
+                exclusions.is_excluded([app], title, privacy.exclude_apps, privacy.exclude_titles)
+                for app, title in [*entry.captions, *(window.caption for window in entry.windows)]
+            )
         )
 
     def _take(self, entry: Entry) -> None:
@@ -80,20 +84,21 @@ class Intake:
             with self._report.skipping_failure():
                 raise RecallError(f"{entry.origin.source} is older than storage.keep_days allows.")
             return
-        with self._report.skipping_failure():
-            picture = entry.load() if entry.load else None
-        if not picture and not entry.text and not entry.lines:
-            return
+        if entry.load:
+            with self._report.skipping_failure():
+                picture = entry.load()
+            if not picture:  # its text waits too, so that a later import can bring both
+                return
         if entry.monitor in self._stretches and not self._stretches[entry.monitor].leads_to(entry):
             self._end_stretch(entry.monitor)
         stretch = self._stretches.setdefault(entry.monitor, _Stretch(Reel(self._store, entry.monitor), entry))
         stretch.last = entry
-        if entry.text or entry.lines is not None:
+        if _comes_with_text(entry):
             with self._store.transaction():  # so that no worker takes the frame before it has its text
                 self._add(stretch.reel, entry, picture)
         else:
             self._add(stretch.reel, entry, picture)
-            self._unread += 1
+        self._unread += 1
 
     def _add(self, reel: Reel, entry: Entry, picture: Picture | None) -> None:
         whole = Box(0, 0, *(picture.image.size if picture else (0, 0)))
@@ -110,27 +115,26 @@ class Intake:
         self._report.added += 1
         if entry.end:
             self._store.frames.extend(added.frame_id, entry.end)
-        if entry.text or entry.lines is not None:
+        if _comes_with_text(entry):
             self._put_text(added.frame_id, entry, windows, has_picture=bool(picture))
 
     def _put_text(self, frame_id: int, entry: Entry, windows: Sequence[Window], has_picture: bool) -> None:
         """It is searchable at once. Unless it is our own and holds no secret, the picture is read later."""
         store, main = self._store, windows[0].caption if windows else None
         titles = [Line(one.caption.title, None, one.caption) for one in windows if one.caption.title]
-        given = [
-            *(entry.lines or ()),
-            *(Line(text, None, main) for text in entry.text[:MAX_TEXT_CHARACTERS].splitlines()),
-        ]
-        needs_reading = has_picture and (entry.lines is None or any(find_secrets(one.text) for one in given))
-        lines = [
-            Line(part, None if needs_reading else line.box, line.caption and _redacted(line.caption))
-            for line in given
-            for text in [without(line.text, find_secrets(line.text))]
-            for part in ([text] if line.box and not needs_reading else textwrap.wrap(text, _LINE_CHARACTERS))
-        ]
-        store.words.put(store.frames.get(frame_id), titles + lines, script="imported")
+        frame, own = store.frames.get(frame_id), entry.lines or []
+        is_trusted = entry.lines is not None and not any(find_secrets(line.text) for line in own)
+        if is_trusted:
+            lines = [replace(line, caption=line.caption and _redacted(line.caption)) for line in own]
+        else:
+            text = "\n".join([entry.text, *(line.text for line in own)])[:MAX_TEXT_CHARACTERS]
+            kept = self._redactor.clean(frame, text)
+            lines = [
+                Line(part, None, main) for line in kept for part in textwrap.wrap(line, _LINE_CHARACTERS)
+            ]
+        store.words.put(frame, titles + lines, script="imported")
         store.jobs.add(Stage.MEANING, frame_id)
-        if needs_reading:
+        if has_picture and not is_trusted:
             store.jobs.defer(frame_id)
         else:
             store.jobs.finish(Stage.TEXT, frame_id)
@@ -138,6 +142,11 @@ class Intake:
     def _end_stretch(self, monitor: str | None) -> None:
         if stretch := self._stretches.pop(monitor, None):
             stretch.reel.finish()
+
+
+def _comes_with_text(entry: Entry) -> bool:
+    """Or with no picture to read any from."""
+    return bool(entry.text) or entry.lines is not None or not entry.load
 
 
 def _redacted(caption: Caption) -> Caption:

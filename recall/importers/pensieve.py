@@ -24,7 +24,9 @@ _PICTURE = re.compile(r"screenshot-\d{8}-\d{6}-of-(.+)\.(?:webp|png|jpe?g)")
 
 
 def recognises(folder: Path) -> bool:
-    return (folder / DATABASE).is_file() or "screenshots_dir" in _settings(folder)
+    return (
+        (folder / DATABASE).is_file() and (folder / "screenshots").is_dir()
+    ) or "screenshots_dir" in _settings(folder)
 
 
 def read(folder: Path, report: ImportReport, on_progress: OnProgress) -> Iterator[Entry]:

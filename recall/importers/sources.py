@@ -1,7 +1,9 @@
 """Tells what kind of history a path holds."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 from recall.errors import RecallError
 from recall.importers import exports, openrecall, pensieve, screenpipe
@@ -18,8 +20,19 @@ def read_source(
     folder = path.parent if path.name in _FILES_FOR_THEIR_FOLDER and path.is_file() else path
     if (folder / "store.id").is_file():
         raise RecallError(f"{folder} is a store of Recall's; `recall export` it, and import that.")
-    for product in (exports, screenpipe, openrecall, pensieve):
-        if product.recognises(folder):
-            entries: Iterator[Entry] = product.read(folder, report, on_progress)
-            return entries
-    return read_files(path, interval, report, on_progress)
+    if product := _product_in(folder):
+        entries: Iterator[Entry] = product.read(folder, report, on_progress)
+        return entries
+    # As mere pictures they would lose their apps and titles, and with those their exclusions.
+    for above in (folder.absolute(), folder.absolute().parent):
+        if above.name in ("screenshots", "data") and _product_in(above.parent):
+            raise RecallError(f"{folder} is part of a screen history; import {above.parent}.")
+    return read_files(path, interval, report, on_progress, is_history=lambda one: bool(_product_in(one)))
+
+
+def _product_in(folder: Path) -> ModuleType | None:
+    with suppress(OSError):  # reading the folder will name it
+        return next(
+            (one for one in (exports, screenpipe, openrecall, pensieve) if one.recognises(folder)), None
+        )
+    return None

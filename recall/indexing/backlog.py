@@ -32,12 +32,14 @@ class Consumer(Generic[Result]):
         Raises when memory runs out or frame after frame fails, since then the fault is not the frames'.
         """
         store, stage = self._store, self._backlog.stage
+        store.require_undamaged()
         frame_id = store.jobs.take(self._backlog)
         if frame_id is None:
             return False
         try:
-            frame = store.frames.get(frame_id)
-            result = self._indexer.compute(frame)
+            with store.explaining_errors():
+                frame = store.frames.get(frame_id)
+                result = self._indexer.compute(frame)
         except Exception as error:
             if is_out_of_memory(error):
                 store.jobs.release(stage, frame_id)

@@ -1,5 +1,6 @@
 """Takes secrets and Recall's own output out of a frame as it is read, and out of its neighbours."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,7 +18,8 @@ from recall.tokens import skeleton
 
 NEIGHBOURHOOD_MS = 600_000  # around a secret's sighting, in which its fragments are removed too
 _MARGIN = 3  # pixels
-_SHORTEST_KNOWN_PART = 4
+_SHORTEST_KNOWN_PART, _SHORTEST_WRAPPED_ROW = 4, 40  # characters
+_STACKED_FIELD = re.compile(r"(?<=^\d{4})\n(?=\d{4}$)", re.MULTILINE)
 
 
 @dataclass
@@ -65,6 +67,14 @@ class Redactor:
             for line in result.lines
         ]
         return result
+
+    def clean(self, frame: Frame, text: str) -> list[str]:
+        """For text that came without places. It is laid out as in a terminal; no picture is painted."""
+        rows = _STACKED_FIELD.sub(" ", text).splitlines()
+        lines = [Line(row, Box(0, 20 * at, 10 * len(row), 18)) for at, row in enumerate(rows) if row.strip()]
+        redaction = self.plan(frame, lines, [], Box(0, 0, 10 * _SHORTEST_WRAPPED_ROW, 20 * len(rows)))
+        remove_fragments(self._store, redaction.new_secrets, frame.start_ms, frame.start_ms)
+        return [line.text for line in redaction.lines]
 
     def apply(self, frame: Frame, redaction: Redaction) -> None:
         """Within the transaction that stores the frame's lines."""

@@ -50,10 +50,10 @@ class TextIndexer:
 
 
 def reading_before_showing(store: Store, frame: Frame) -> Backlog:
-    """What must be read first: the frame, and those just after it, which may complete a half-typed secret."""
-    soon_after = Filter(until_ms=frame.end_ms + _TYPING_MS)
-    *_, last = frame, *store.frames.between(frame.run_id, frame.id, 2**62, soon_after)
-    return Backlog(Stage.TEXT, last.id, run_id=frame.run_id)
+    """What must be read first: the frame, and those around it, which may complete a half-typed secret."""
+    around = Filter(frame.start_ms - _TYPING_MS, frame.end_ms + _TYPING_MS)
+    ids = [frame.id, *(one.id for one in store.frames.between(frame.run_id, 0, 2**62, around))]
+    return Backlog(Stage.TEXT, max(ids), run_id=frame.run_id, first_frame=min(ids))
 
 
 def require_read(store: Store, frame: Frame) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Hashable
 
 import xxhash
@@ -12,6 +13,7 @@ from recall.scene import Caption, Kind, LiveWindow
 
 # A new window shows what lay beneath it until it has painted, and that may be another's toolbar.
 SETTLING_SECONDS = 1.0
+_CONFIRMATIONS = 20  # looks, through which a window that seemed ordinary is still watched for a badge
 
 _CHROME = re.compile(r"\bchrom(e|ium)\b", re.IGNORECASE)
 _INSTALLED_WEB_APP = re.compile(r"(crx_+|chrome-)[a-p]{32}")  # which cannot be incognito
@@ -30,7 +32,9 @@ def is_browser(app: str) -> bool:
 
 class Browsers:
     def __init__(self) -> None:
-        self._verdicts: LRUCache[Hashable, Verdict] = LRUCache(1024)  # a window never changes its nature
+        self._known: LRUCache[Hashable, Counter[Verdict]] = LRUCache(
+            1024
+        )  # a window never changes its nature
         self._badges: LRUCache[bytes, Verdict] = LRUCache(64)
 
     def judge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
@@ -43,16 +47,14 @@ class Browsers:
         return _judge_by_title(app, title)
 
     def _judge_by_badge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
-        key = one.program, one.handle
-        if self._verdicts.get(key) != Verdict.PRIVATE:
+        known = self._known.setdefault((one.program, one.handle), Counter())
+        if not known[Verdict.PRIVATE] and known[Verdict.ORDINARY] < _CONFIRMATIONS:
             seen = set(map(self._read_badge, toolbars()))
-            if Verdict.PRIVATE in seen and age >= SETTLING_SECONDS:
-                self._verdicts[key] = Verdict.PRIVATE
+            if age >= SETTLING_SECONDS:
+                known.update(seen)
             elif Verdict.PRIVATE in seen:
                 return Verdict.PRIVATE
-            elif Verdict.ORDINARY in seen and age >= SETTLING_SECONDS:
-                self._verdicts[key] = Verdict.ORDINARY
-        return self._verdicts.get(key, Verdict.UNKNOWN)
+        return next((one for one in (Verdict.PRIVATE, Verdict.ORDINARY) if known[one]), Verdict.UNKNOWN)
 
     def _read_badge(self, strip: Strip) -> Verdict:
         if (key := xxhash.xxh3_128_digest(strip.data, seed=len(strip))) not in self._badges:

@@ -3,6 +3,7 @@
 That also waits out a keyring or a display that is not there yet, on systems with no manager to do so.
 """
 
+import os
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 import psutil
 
 from recall.daemon.client import RunningDaemon, launch
+from recall.errors import RecallError
 from recall.home import Home, write_private
 from recall.processes import find_process, this_process
 
@@ -49,13 +51,17 @@ class _Child:
 
 def run_service(home: Home) -> None:
     """Until the recorder is stopped. It takes over from any other, which may be left from the last login."""
+    while not _has_data_folder(home):
+        time.sleep(_POLL_SECONDS)
     stop_service(home)
     write_private(_runner_file(home), this_process())
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     recorder, tray = _Child(home, "start", "--foreground"), _Child(home, "tray")
     try:
-        while recorder.keep_running() and _runner_file(home).exists():
-            tray.keep_running()
+        # While the data folder is away, as on a drive that was unplugged, nothing may make it anew.
+        while not home.data.exists() or (_is_mine(home) and recorder.keep_running()):
+            if home.data.exists():
+                tray.keep_running()
             time.sleep(_POLL_SECONDS)
     finally:
         tray.end()
@@ -79,6 +85,16 @@ def stop_service(home: Home) -> bool:
     while name and find_process(name) and time.monotonic() < deadline:
         time.sleep(0.05)
     return bool(runner or daemon)
+
+
+def _has_data_folder(home: Home) -> bool:
+    with suppress(RecallError):
+        return bool(home.data)
+    return False
+
+
+def _is_mine(home: Home) -> bool:
+    return (runner := find_runner(home)) is not None and runner.pid == os.getpid()
 
 
 def _runner_file(home: Home) -> Path:

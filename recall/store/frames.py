@@ -184,6 +184,9 @@ class Frames:
     def last_id(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM frames").get)
 
+    def last_id_ever(self) -> int:
+        return int(self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'frames'").get or 0)
+
     def has_imported(self, import_key: bytes) -> bool:
         return bool(self._db.execute("SELECT 1 FROM frames WHERE import_key = ?", (import_key,)).get)
 

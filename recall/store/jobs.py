@@ -16,12 +16,6 @@ _ENQUEUE = """INSERT OR IGNORE INTO jobs (stage, run_start_ms, run_id, frame_id)
 _UNREAD = (
     "EXISTS (SELECT 1 FROM jobs AS text WHERE frame_id = jobs.frame_id AND stage = 'text' AND failures >= {})"
 )
-_WAITING = f"""FROM jobs WHERE stage = :stage AND failures < {MAX_FAILURES} AND frame_id <= :last_frame
-    AND (NOT :imported_only OR (SELECT import_key FROM frames WHERE id = frame_id) NOTNULL)
-    AND NOT (:textless_only AND deferred)
-    AND run_id = coalesce(:run_id, run_id) AND NOT (:stage = 'visual' AND {_UNREAD.format(MAX_FAILURES)})"""
-# No vector is made of a picture before its secrets have been painted out.
-_READY = f"{_WAITING} AND NOT (:stage = 'visual' AND {_UNREAD.format(0)})"
 
 
 class Stage(StrEnum):
@@ -51,6 +45,28 @@ class Backlog:
     imported_only: bool = False
     run_id: int | None = None
     textless_only: bool = False  # leaves out the frames that came with their text
+    first_frame: int = 0
+
+    @property
+    def waiting(self) -> str:
+        """SQL, with the fields as parameters. Only the conditions that apply, so an index can serve."""
+        conditions = {
+            f"stage = :stage AND failures < {MAX_FAILURES}": True,
+            "frame_id BETWEEN :first_frame AND :last_frame": True,
+            "(SELECT import_key FROM frames WHERE id = frame_id) NOTNULL": self.imported_only,
+            "NOT deferred": self.textless_only,
+            "run_id = :run_id": self.run_id,
+            f"NOT {_UNREAD.format(MAX_FAILURES)}": self.stage == Stage.VISUAL,
+        }
+        index = "INDEXED BY jobs_by_frame" if self.run_id else "INDEXED BY prompt_jobs" * self.textless_only
+        return (
+            f"FROM jobs {index} WHERE {' AND '.join(one for one, applies in conditions.items() if applies)}"
+        )
+
+    @property
+    def ready(self) -> str:
+        """No vector is made of a picture before its secrets have been painted out."""
+        return self.waiting + f" AND NOT {_UNREAD.format(0)}" * (self.stage == Stage.VISUAL)
 
 
 class Jobs:
@@ -93,7 +109,7 @@ class Jobs:
 
     def hurry(self, backlog: Backlog) -> None:
         """Puts these jobs ahead of the rest, whichever process will do them."""
-        waiting = f"SELECT frame_id {_WAITING}"
+        waiting = f"SELECT frame_id {backlog.waiting}"
         self._db.execute(
             f"UPDATE jobs SET urgent = 1 WHERE stage = :stage AND frame_id IN ({waiting})", vars(backlog)
         )
@@ -111,7 +127,7 @@ class Jobs:
                     self.fail(backlog.stage, frame_id, "The process that was working on it died.")
             taken: int | None = self._db.execute(
                 f"""UPDATE jobs SET worker = :me WHERE stage = :stage AND frame_id = (
-                    SELECT frame_id {_READY} AND run_id NOT IN (SELECT value FROM json_each(:busy))
+                    SELECT frame_id {backlog.ready} AND run_id NOT IN (SELECT value FROM json_each(:busy))
                     ORDER BY urgent DESC, run_start_ms DESC, run_id, frame_id LIMIT 1
                 ) RETURNING frame_id""",
                 vars(backlog) | {"me": self._me, "busy": json.dumps(busy_runs)},
@@ -142,11 +158,13 @@ class Jobs:
         self._db.execute("UPDATE jobs SET failures = 0, reason = NULL WHERE failures > 0")
 
     def any_ready(self, backlog: Backlog) -> bool:
-        return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {_READY})", vars(backlog)).get)
+        return bool(self._db.execute(f"SELECT EXISTS (SELECT 1 {backlog.ready})", vars(backlog)).get)
 
     def count_waiting(self, backlog: Backlog, at_most: int = -1) -> int:
         return int(
-            self._db.execute(f"SELECT count(*) FROM (SELECT 1 {_WAITING} LIMIT {at_most})", vars(backlog)).get
+            self._db.execute(
+                f"SELECT count(*) FROM (SELECT 1 {backlog.waiting} LIMIT {at_most})", vars(backlog)
+            ).get
         )
 
     def set_aside(self, stage: Stage) -> tuple[int, str]:

@@ -10,7 +10,7 @@ import xxhash
 from cachetools import LRUCache
 from PIL import Image
 
-from recall.errors import RecallError
+from recall.errors import RecallError, StoreError
 from recall.pictures import layout
 from recall.pictures.cells import Cells, to_image
 from recall.pictures.patcher import Patch
@@ -22,14 +22,16 @@ from recall.store.reading import snapshot
 HAS_PICTURE = "EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"
 
 _OF_RUN = "FROM pictures JOIN frames ON frames.id = frame_id WHERE run_id = ?"
-_DECODED_BYTES = 128 * 2**20  # enough for all that a 4K frame may draw on
+_DECODED_BYTES, _MOST_DECODED = 128 * 2**20, 1024  # enough for all that a 4K frame may draw on
 
 
 class Pictures:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
         # By content, so that it is right whatever other processes do to the store.
-        self._decoded: LRUCache[bytes, Cells] = LRUCache(_DECODED_BYTES, lambda cells: cells.nbytes)
+        self._decoded: LRUCache[bytes, Cells] = LRUCache(
+            _DECODED_BYTES, lambda cells: max(cells.nbytes, _DECODED_BYTES // _MOST_DECODED)
+        )
 
     def put(self, run_id: int, frame_id: int, patch: Patch) -> None:
         db = self._db
@@ -50,7 +52,7 @@ class Pictures:
         """A frame that follows the last one asked for costs only the decoding of what is new in it."""
         with snapshot(self._db):
             found = self._db.execute(
-                """SELECT run_id, width, layout FROM pictures
+                """SELECT run_id, width, height, layout FROM pictures
                 JOIN frames ON frames.id = frame_id JOIN runs ON runs.id = run_id WHERE frame_id = ?""",
                 (frame_id,),
             ).get
@@ -58,10 +60,14 @@ class Pictures:
                 raise RecallError(
                     f"Frame {frame_id} has only text: its picture was let go to save space, or was missing."
                 )
-            run_id, width, packed = found
-            return to_image(
-                layout.render(layout.unpack(packed), partial(self._open_sheet, run_id))[:, :width]
-            )
+            run_id, width, height, packed = found
+            try:
+                pixels = layout.render(layout.unpack(packed), partial(self._open_sheet, run_id))[:, :width]
+            except (OSError, ValueError, IndexError, TypeError, Image.DecompressionBombError):
+                pixels = None  # each is raised for some garbled layout
+            if pixels is None or pixels.shape != (height, width):
+                raise StoreError("A stored picture is damaged.")
+            return to_image(pixels)
 
     def paint_out(self, run_id: int, frame_id: int, boxes: Sequence[Box]) -> None:
         """The frame no longer shows these parts. Their cells stay on the sheets until `erase_unshown`."""

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -46,7 +46,7 @@ class Store:
 
     def __init__(self, path: Path, key: Key) -> None:
         self.path, self.key = path, key
-        with self._explaining_errors():
+        with self.explaining_errors():
             # The key is made along with the empty file; a file that has since vanished is not made anew.
             self.db = db = connect(path, key)
             db.set_busy_timeout(_BUSY_TIMEOUT_MS)
@@ -89,7 +89,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._explaining_errors(), self.db:
+        with self.explaining_errors(), self.db:
             yield
 
     def enlarge_cache(self) -> None:
@@ -104,7 +104,7 @@ class Store:
         """For reading only."""
         self.db.set_progress_handler(should_stop, _STEPS_BETWEEN_CHECKS)
         try:
-            with self._explaining_errors():
+            with self.explaining_errors():
                 yield
         finally:
             self.db.set_progress_handler(None)
@@ -114,26 +114,43 @@ class Store:
     def copy_to(self, file: Path, on_progress: Callable[[int, int], None]) -> None:
         """Within one snapshot, so that recording neither waits nor makes it start again."""
         file.touch(0o600)
-        with self._explaining_errors(), closing(connect(file, self.key)) as copy, self.snapshot():
+        with self.explaining_errors(), closing(connect(file, self.key)) as copy, self.snapshot():
             self.frames.last_id()  # the snapshot begins with its first read
             with copy.backup("main", self.db, "main") as backup:
                 while not backup.step(_PAGES_COPIED_AT_ONCE):
                     on_progress(backup.page_count - backup.remaining, backup.page_count)
 
     def require_room(self) -> None:
-        """Filling the disk would harm more than this program."""
+        """Filling the disk would harm more than this program, and writing could make damage worse."""
+        self.require_undamaged()
         if shutil.disk_usage(self.path.parent).free < MIN_FREE_BYTES:
             raise StoreError(
                 f"The disk that holds {self.path.parent} is nearly full; "
                 f"nothing is stored until it has {MIN_FREE_BYTES // 10**6} MB free."
             )
 
+    @property
+    def is_damaged(self) -> bool:
+        """As far as any process has noticed."""
+        return self._damage_file.exists()
+
+    def require_undamaged(self) -> None:
+        if self.is_damaged:
+            raise self._damage()
+
+    def check(self) -> None:
+        """Reads every page. If all is well, any earlier report of damage is withdrawn."""
+        with self.explaining_errors():
+            if self.db.pragma("quick_check", 1) != "ok":
+                raise apsw.CorruptError
+        self._damage_file.unlink(missing_ok=True)
+
     def size_in_bytes(self) -> int:
         """What the file measures once its log has been folded in."""
         return int(self.db.pragma("page_count") * self.db.pragma("page_size"))
 
     @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except apsw.Error as error:
@@ -145,4 +162,18 @@ class Store:
             error = error.__context__
         if isinstance(error, apsw.NotADBError):
             return StoreError(f"The store {self.path} does not open with its key, or is damaged.")
+        if isinstance(error, apsw.CorruptError):
+            with suppress(OSError):
+                self._damage_file.touch(0o600)
+            return self._damage()
         return StoreError(f"The store {self.path} cannot be used: {error}.")
+
+    def _damage(self) -> StoreError:
+        return StoreError(
+            f"The store {self.path} is damaged, so nothing is added to it; `recall export FOLDER` saves "
+            "what is readable, for importing into a new data folder."
+        )
+
+    @property
+    def _damage_file(self) -> Path:
+        return self.path.with_name("damaged")

@@ -1,7 +1,8 @@
 import os
 import shutil
 import time
-from datetime import datetime
+import unicodedata
+from datetime import UTC, datetime
 
 import numpy as np
 import pillow_heif
@@ -103,7 +104,7 @@ def test_an_interrupted_import_resumes(home, folder, interrupted_at, monkeypatch
 def test_a_picture_that_would_expire_at_once_is_named_and_not_added(home, folder):
     change_setting(home.settings_file, "storage.keep_days", "30")
     busy_picture(0).save(folder / "2020-03-02_09-00-00.png")
-    report = Recall().import_(folder)
+    report = Recall(notify=lambda _: None).import_(folder)
     assert (report.added, "older than storage.keep_days" in report.skipped[0]) == (0, True)
 
 
@@ -132,6 +133,9 @@ def test_each_systems_names_give_their_time(name, moment):
     [
         ("Captura de pantalla 2026-03-02 a la(s) 3.04.05 p.\u00a0m..png", datetime(2026, 3, 2, 15, 4, 5)),
         ("スクリーンショット 2026-03-02 午後3.04.05.png", datetime(2026, 3, 2, 15, 4, 5)),
+        (unicodedata.normalize("NFD", "2026-03-02 오후 3.04.05.png"), datetime(2026, 3, 2, 15, 4, 5)),
+        ("Screenshot_20260302_121532_com.amazon.jpg", datetime(2026, 3, 2, 12, 15, 32)),
+        ("GMT20260302-181532_Recording.mp4", datetime(2026, 3, 2, 18, 15, 32, tzinfo=UTC)),
         ("2026-03-02_15-04.png", datetime(2026, 3, 2, 15, 4)),
         ("Screenshot (12).png", None),
         ("Game 3_2_2026 9_00_05 AM.png", None),

@@ -163,3 +163,23 @@ def test_a_layout_that_cannot_be_read_is_named(folder, files, cause):
         (folder / name).write_text(text)
     with pytest.raises(RecallError, match=cause):
         Recall().import_(folder)
+
+
+def test_secrets_that_span_lines_or_frames_go_from_text_that_has_no_picture(folder):
+    token = "ghp_" + "R7mQ2xVt9LwZ4kHb6NcY8dFs3JpA5eGu1TrX"
+    texts = [f"pay {CARD[:-1]}", "pay\n" + CARD.replace(" ", "\n"), f"{'x' * 60} {token[:19]}\n{token[19:]}"]
+    with closing(
+        database(folder / "recall.db", "CREATE TABLE entries (id, app, title, text, timestamp)")
+    ) as db:
+        db.executemany("INSERT INTO entries VALUES (?1, 'Shop', '', ?2, 1772442000 + ?1)", enumerate(texts))
+    (history := Recall()).import_(folder)
+    left = [history.text(number).replace(REMOVED, "").split() for number in (1, 2, 3)]
+    assert left == [["pay"], ["pay"], ["x" * 60]]
+
+
+def test_a_history_is_never_taken_for_mere_pictures(folder, tmp_path):
+    openrecall(folder)
+    history = Recall(notify=lambda _: None)
+    with pytest.raises(RecallError, match="part of a screen history"):
+        history.import_(folder / "screenshots")
+    assert ("by itself" in history.import_(tmp_path).skipped[0], history.status().frames) == (True, 0)

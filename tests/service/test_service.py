@@ -74,6 +74,19 @@ def test_it_starts_at_login_waits_for_the_key_outlives_a_crash_and_uninstalls(ho
     assert home.store_file.exists()
 
 
+def test_it_waits_while_the_data_folders_drive_is_away(home, tmp_path):
+    recall("config", "set", "visual.model", "off")
+    recall("config", "set", "storage.folder", (drive := tmp_path / "drive") / "recall")
+    recall("service", "install")
+    daemon = psutil.Process(recall_json("status")["pid"])
+    drive.rename(tmp_path / "unplugged")
+    wait_for(lambda: not daemon.is_running() or daemon.status() == psutil.STATUS_ZOMBIE)
+    assert ("connect its drive" in recall("status", check=False).stderr, drive.exists()) == (True, False)
+    (tmp_path / "unplugged").rename(drive)
+    wait_for_status(lambda status: status["pid"] not in (None, daemon.pid))
+    recall("stop")
+
+
 def test_doctor_passes_on_a_desktop_and_names_a_missing_one(desktop, monkeypatch):
     desktop.open_terminal((50, 50, 600, 300))
     passed = [line[6:].partition(":")[0] for line in recall("doctor").stdout.splitlines() if line[:2] == "ok"]

@@ -43,6 +43,7 @@ def drain(store, indexer, backlog=TEXT):
 
 def test_the_newest_run_goes_first_and_forwards(store):
     middle, newest, oldest = add_run(store, 100), add_run(store, 200), add_run(store, 0, monitor=None)
+    store.db.execute("UPDATE frames SET import_key = randomblob(9) WHERE id >= ?", oldest[:1])
     assert drain(store, Noting()) == newest + middle + oldest
     assert drain(store, Noting(), Backlog(Stage.VISUAL, imported_only=True)) == oldest
     assert drain(store, Noting(), Backlog(Stage.VISUAL, last_frame=2)) == middle

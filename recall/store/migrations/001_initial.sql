@@ -204,6 +204,7 @@ CREATE TABLE jobs (
     PRIMARY KEY (stage, urgent DESC, run_start_ms DESC, run_id, frame_id)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX jobs_by_frame ON jobs (frame_id, stage);
+CREATE INDEX prompt_jobs ON jobs (stage, urgent DESC, run_start_ms DESC, run_id, frame_id) WHERE NOT deferred;
 CREATE INDEX jobs_in_hand ON jobs (worker) WHERE worker IS NOT NULL;
 
 CREATE TABLE facts (name TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
