@@ -26,6 +26,7 @@ from recall.pictures.cells import to_pixels
 from recall.store import Store
 
 FRAMES = 20
+FULL_DAY = f"{datetime.now() - timedelta(days=2):%Y-%m-%d}"
 
 
 def add_recent(store: Store, workload: Path) -> int:
@@ -52,18 +53,19 @@ def time_page(page: Page) -> None:
             page.fill("#query", word)
 
     def view(place: str) -> None:
+        page.evaluate("location.hash = '/settings'")
         with page.expect_response("**/api/day"):
             page.evaluate("place => location.hash = place", f"/timeline/{place}")
-        page.wait_for_selector("#scrubber")
+        page.wait_for_selector("#scrubber:visible, #stage-message:has-text('Nothing')")
 
     def step() -> None:
         with page.expect_response("**/picture"):
             page.keyboard.press("ArrowLeft")
 
-    words, days = iter(["event loop", "socket", "decimal context"]), count(2)
+    words = iter(["event loop", "socket", "decimal context"])
     show("Page: `recall open` to the first thumbnail", open_page)
     show("Page: a keystroke to its hits, with the wait for more", search)
-    show("Page: a day's timeline", lambda: view(f"{datetime.now() - timedelta(next(days) % 2 + 1):%Y-%m-%d}"))
+    show("Page: a day's timeline", partial(view, FULL_DAY))
     view("")
     page.wait_for_selector("#text span")
     page.focus("#scrubber")
@@ -96,7 +98,7 @@ def main(root: Path, frames: int, workload: Path) -> None:
             show("`Recall.search`", partial(history.search, "event loop"))
             show("`Recall.frame`", partial(history.frame, last))
             show("`Recall.text`", partial(history.text, last))
-            show("`Recall.timeline`, a day", partial(history.timeline, "yesterday", "yesterday"))
+            show("`Recall.timeline`, a day", partial(history.timeline, FULL_DAY, FULL_DAY))
             time_page(playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page())
             show(
                 "`forget --matching`, nothing found", partial(run, "forget", "--matching", "quinceharbour"), 1
