@@ -3,16 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from recall.embed.plan import Method
-
 if TYPE_CHECKING:
     from recall.embed.engine import Engine
+    from recall.embed.plan import Method
 
 __all__ = ["Engine", "Method"]
 
 
 def __getattr__(name: str) -> object:
-    # Engine brings in torch, which those who only locate a model must not pay for.
-    if name == "Engine":
-        return import_module("recall.embed.engine").Engine
+    # These bring in torch and numpy, which those who only locate a model must not pay for.
+    if module := {"Engine": "engine", "Method": "plan"}.get(name):
+        return getattr(import_module(f"recall.embed.{module}"), name)
     raise AttributeError(name)
