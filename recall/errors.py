@@ -6,7 +6,7 @@ class RecallError(Exception):
 
 
 class ModelError(RecallError):
-    """The visual model cannot be fetched, loaded or run."""
+    """A model cannot be fetched, loaded or run."""
 
 
 class StoreError(RecallError):

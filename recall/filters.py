@@ -44,10 +44,7 @@ class Filter:
 
     @property
     def names_times(self) -> bool:
-        return (self.since_ms, self.until_ms, self.wall_since_ms, self.wall_until_ms) != (
-            _EARLIEST,
-            _LATEST,
-        ) * 2
+        return self.times_only != Filter()
 
     @property
     def names_windows(self) -> bool:

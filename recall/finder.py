@@ -19,7 +19,7 @@ from recall.times import parse_period
 if TYPE_CHECKING:
     from PIL import Image
 
-    from recall.query_embedder import QueryEmbedder
+    from recall.search.query_embedder import QueryEmbedder
     from recall.search.searcher import Searcher
 
 MOST_HITS = 10_000
@@ -88,7 +88,7 @@ class Finder:
         return self._embed_here(picture)
 
     def _embed_here(self, query: "str | Image.Image") -> LooksVector:
-        from recall.query_embedder import QueryEmbedder
+        from recall.search.query_embedder import QueryEmbedder
 
         self._embedder = self._embedder or QueryEmbedder(self._home)
         return self._embedder.embed(query)

@@ -6,36 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_NUMBERS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-]
+_MONTHS = "january february march april may june july august september october november december".split()
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _VAGUE_COUNTS = {
     "a": (1, 1),
     "an": (1, 1),
@@ -144,10 +117,10 @@ def _units_back(now: datetime, unit: str, count: int) -> _Span:
 
 def _counts(fields: _Fields) -> tuple[int, int]:
     text = fields["count"] or "a"
-    return _VAGUE_COUNTS.get(text) or (
-        number := int(text) if text.isdigit() else _NUMBERS.index(text),
-        number,
-    )
+    if text in _VAGUE_COUNTS:
+        return _VAGUE_COUNTS[text]
+    number = int(text) if text.isdigit() else _NUMBERS.index(text)
+    return number, number
 
 
 def _ago(fields: _Fields, now: datetime) -> _Span:

@@ -6,7 +6,6 @@ Twenty frames of WORKLOAD are added as the last minutes, for their pictures, and
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -15,7 +14,8 @@ from itertools import count
 from pathlib import Path
 
 import click
-from bench_scale import made_up_home, milliseconds, run
+from bench_scale import made_up_home
+from measuring import COMMAND, milliseconds, run
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 from workload import Notes
@@ -44,7 +44,7 @@ def show(name: str, action: Callable[[], object], times: int = 3) -> None:
 
 def time_page(page: Page) -> None:
     def open_page() -> None:
-        page.goto(subprocess.check_output([sys.executable, "-m", "recall", "open", "--print"], text=True))
+        page.goto(subprocess.check_output([*COMMAND, "open", "--print"], text=True))
         page.wait_for_selector(".hit img")
 
     def search() -> None:

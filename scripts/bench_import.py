@@ -3,13 +3,12 @@
 import os
 import random
 import subprocess
-import sys
-import tempfile
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import click
+from measuring import COMMAND, scratch_home
 from PIL import Image, ImageDraw, ImageFont
 
 WORDS = ["harbour", "telescope", "marmalade", "invoice", "quince", "pebble", "compass", "walnut"]
@@ -27,12 +26,10 @@ def draw_folder(folder: Path, count: int) -> None:
 @click.argument("counts", type=int, nargs=-1)
 def main(counts: tuple[int, ...]) -> None:
     for count in counts:
-        with tempfile.TemporaryDirectory() as scratch:
-            (folder := Path(scratch, "pictures")).mkdir()
+        with scratch_home() as home:
+            (folder := home.config.with_name("pictures")).mkdir()
             draw_folder(folder, count)
-            own = {"RECALL_HOME": scratch, "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
-            start = time.perf_counter()
-            child = subprocess.Popen([sys.executable, "-m", "recall", "import", folder], env=os.environ | own)
+            start, child = time.perf_counter(), subprocess.Popen([*COMMAND, "import", folder])
             usage, seconds = os.wait4(child.pid, 0)[2], time.perf_counter() - start
         megabytes = usage.ru_maxrss / 1e3
         print(f"| {count:,} | {seconds:.0f} s | {1000 * seconds / count:.1f} ms each | {megabytes:.0f} MB |")

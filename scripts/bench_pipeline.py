@@ -1,21 +1,18 @@
-"""Measures what pictures, OCR and idle time cost, each beside its usual way.
+"""Measures what pictures and OCR cost, each beside its usual way.
 
-`frames` replays folders of pictures through the recorder, one folder to a monitor. `live` runs the daemon on
-a virtual desktop. `video` plays a file full-screen, as far as the recorder can tell.
+`frames` replays folders of pictures through the recorder, one folder to a monitor. `video` plays a file
+full-screen, as far as the recorder can tell.
 """
 
 import io
-import os
 import re
 import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -24,24 +21,19 @@ from typing import TypeVar
 import click
 import cv2
 import numpy as np
-import psutil
-from desktop import PYTHON_DOCS, Desktop
+from measuring import report, scratch_home
 from PIL import Image
 from workload import Notes
 
-from recall import Recall
 from recall.capture.camera import Shot
 from recall.capture.desktop import Screen
-from recall.daemon.client import RunningDaemon
 from recall.daemon.recorder import Recorder
 from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
-from recall.home import Home
 from recall.indexing.backlog import Consumer
 from recall.indexing.passages import MeaningIndexer
 from recall.indexing.text import TextIndexer
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Window
-from recall.settings import change_setting
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
@@ -49,17 +41,6 @@ from recall.store.vectors import Maker
 INTERVAL = timedelta(seconds=2)
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-TYPED_WORDS = [
-    "marmalade",
-    "telescope",
-    "harbour",
-    "quince",
-    "compass",
-    "walnut",
-    "meadow",
-    "copper",
-    "pebble",
-]
 
 Result = TypeVar("Result")
 
@@ -79,14 +60,6 @@ class Tally:
 
     def __getitem__(self, name: str) -> float:
         return statistics.mean(self.values[name])
-
-
-@contextmanager
-def scratch_home() -> Iterator[Home]:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= {"RECALL_HOME": scratch, "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
-        change_setting(Home.find().settings_file, "visual.model", "off")
-        yield Home.find()
 
 
 def shot_of(image: Image.Image, monitor: str, windows: list[Window]) -> Shot:
@@ -240,76 +213,6 @@ def video(file: str) -> None:
                 "Recording and OCR, share of a core": f"{sum(tally.values['cpu']) / 3600:.1%}",
             }
         )
-
-
-@main.command()
-@click.option("--scale", default=1, show_default=True, help="2 gives a 4K screen.")
-@click.option("--monitors", default=1, show_default=True)
-def live(scale: int, monitors: int) -> None:
-    with Desktop(1920 * monitors, 1080, scale=scale) as desktop, scratch_home() as home:
-        os.environ["DISPLAY"] = desktop.display
-        desktop.divide_into_monitors(monitors)
-        browser = desktop.open_browser((0, 0, 1500, 1050), PYTHON_DOCS / "library/functions.html")
-        terminal = desktop.open_terminal((760, 420, 1100, 600), "Terminal", "-bc")
-        daemon, history = RunningDaemon.start(home), Recall(notify=lambda _: None)
-        process = psutil.Process(daemon.pid)
-
-        def seconds_until_found(word: str) -> float:
-            desktop.type(f"echo {word}\n")
-            typed = time.monotonic()
-            while not history.search(f'"{word}"'):
-                time.sleep(0.1)
-            return time.monotonic() - typed
-
-        def share_of_a_core(action: Callable[[], object], seconds: float) -> float:
-            start, before = time.monotonic(), cpu_seconds(process)
-            while time.monotonic() - start < seconds:
-                action()
-                time.sleep(1)
-            return (cpu_seconds(process) - before) / (time.monotonic() - start)
-
-        try:
-            seconds_until_found("ready")
-            waits = []
-            for number, word in enumerate(TYPED_WORDS):
-                time.sleep(2 + number * 0.37)  # out of step with the recorder
-                waits.append(seconds_until_found(word))
-            desktop.focus(browser)
-            busy = share_of_a_core(partial(desktop.scroll, browser, 3), 120)
-            desktop.focus(terminal)
-            desktop.open_clock((1700, 20, 160, 40))
-            desktop.focus(terminal)
-            while history.status().pending.text or any(map(is_worker, process.children())):
-                time.sleep(5)
-            still = share_of_a_core(lambda: None, 60)
-            resident = sum(one.memory_info().rss for one in [process, *process.children()])
-            woken = any(map(is_worker, process.children()))
-            cold_wait = seconds_until_found("lighthouse")
-        finally:
-            daemon.stop()
-    report(
-        {
-            "A typed word is found after, median s": f"{statistics.median(waits):.1f}",
-            "The same with no worker running": f"{cold_wait:.1f}",
-            "Scrolling without a break, share of a core": f"{busy:.0%}",
-            "Still but for a caret and a clock, share of a core": f"{still:.2%}{' (a worker woke)' * woken}",
-            "Resident then, MB": f"{resident / 1e6:.0f}",
-        }
-    )
-
-
-def cpu_seconds(daemon: psutil.Process) -> float:
-    """Of the daemon and its children, living or not."""
-    return sum(sum(one.cpu_times()[:4]) for one in [daemon, *daemon.children()])
-
-
-def is_worker(process: psutil.Process) -> bool:
-    return "spawn_main" in " ".join(process.cmdline())
-
-
-def report(rows: dict[str, str]) -> None:
-    for name, value in rows.items():
-        print(f"| {name} | {value} |")
 
 
 if __name__ == "__main__":

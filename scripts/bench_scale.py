@@ -7,8 +7,6 @@ model's own time is left out: its vectors are drawn near stored ones, as are tho
 import os
 import random
 import statistics
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -22,6 +20,7 @@ import numpy as np
 import psutil
 from desktop import Desktop
 from made_up_history import FRAMES_PER_PAGE, documentation, fill, page_vectors
+from measuring import milliseconds, report, run, use_home
 
 from recall.daemon.client import RunningDaemon
 from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
@@ -29,7 +28,6 @@ from recall.filters import Filter
 from recall.home import Home
 from recall.search.messages import LooksVector, Request
 from recall.search.nearest import SignIndex
-from recall.settings import change_setting
 from recall.store import Store
 from recall.store.jobs import Stage
 from recall.store.vectors import Maker, Vector, Vectors, signs_of
@@ -39,12 +37,6 @@ LOOKS = Maker("made up")
 QUERIES_OF_A_KIND = 30
 COMMON = ["the", "a", "file", "function", "python", "is", "object", "value", "help", "class"]
 TIMES = ["yesterday", "last week", "two weeks ago", "last month", "last tuesday afternoon", "app:notes"]
-
-
-def milliseconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - start)
 
 
 def draw_queries(rng: random.Random) -> dict[str, list[str]]:
@@ -94,10 +86,6 @@ def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages:
     return f"{recall:.3f}; {median:.0f} ms against {plain_median:.0f} ({plain_median / median:.0f}x)"
 
 
-def run(*arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", "recall", *arguments], check=True, capture_output=True)
-
-
 def median_ms(*arguments: str) -> str:
     return f"{statistics.median(milliseconds(partial(run, *arguments)) for _ in range(5)):,.0f}"
 
@@ -136,9 +124,7 @@ def while_recording(home: Home, pages: int) -> dict[str, str]:
 
 def made_up_home(root: Path, frames: int) -> Home:
     """Filled unless it is already, and from now on the one that commands use."""
-    os.environ |= {"RECALL_HOME": str(root), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
-    os.environ.pop("DISPLAY", None)
-    change_setting((home := Home.find()).settings_file, "visual.model", "off")
+    home = use_home(root)
     encoder = Maker(fetch_encoder(DEFAULT_ENCODER).fingerprint)
     with Store.open(home) as store:
         if not store.frames.last_id():
@@ -187,9 +173,7 @@ def main(root: Path, frames: int, vectors: bool) -> None:
             rows[f"`recall {command[0]}`, ms"] = median_ms(*command)
     finally:
         daemon.stop()
-    rows |= while_recording(home, pages)
-    for name, value in rows.items():
-        print(f"| {name} | {value} |")
+    report(rows | while_recording(home, pages))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ Without it, queries are drawn from the words that the browser really showed in r
 """
 
 import json
-import os
 import random
 import re
 from collections import defaultdict
@@ -17,14 +16,13 @@ from unittest.mock import patch
 import apsw
 import click
 import numpy as np
+from measuring import use_home
 from workload import Notes
 
 from recall import Recall
 from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
 from recall.embed.text_encoder import SentenceEncoder
-from recall.home import Home
 from recall.search import fusion, searcher
-from recall.settings import change_setting
 from recall.store import Store
 
 DEPTH = 10
@@ -75,9 +73,7 @@ def bm25(texts: dict[int, list[str]]) -> Callable[[str], Ranked]:
 def mean_vector(texts: dict[int, list[str]]) -> Callable[[str], Ranked]:
     """The mean of the vectors of a frame's lines."""
     encoder = SentenceEncoder(fetch_encoder(DEFAULT_ENCODER))
-    vectors = {
-        line: unit(encoder.embed(line)) for line in {line for lines in texts.values() for line in lines}
-    }
+    vectors = {line: encoder.embed(line) for line in {line for lines in texts.values() for line in lines}}
     ids = [one for one in texts if texts[one]]
     means = np.array([unit(np.mean([vectors[line] for line in texts[one]], axis=0)) for one in ids])
     return lambda query: [ids[row] for row in np.argsort(-means @ encoder.embed(query))[:DEPTH]]
@@ -109,12 +105,10 @@ def ours(history: Recall, route: str | None = None) -> Callable[[str], Ranked]:
 )
 @click.option("--misses", is_flag=True, help="List the queries whose first hit is wrong.")
 def main(folder: Path, queries: Iterator[str] | None, root: Path, model: str, misses: bool) -> None:
-    os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
-    change_setting(Home.find(root).settings_file, "visual.model", model)
-    history = Recall(root)
+    home, history = use_home(root, model), Recall()
     history.import_(folder)
     history.index()
-    with Store.open(Home.find(root)) as store:
+    with Store.open(home) as store:
         frames = store.frames.get_many(range(store.frames.last_id() + 1))
         texts = {frame.id: [line.text for line in store.words.on_frame(frame)] for frame in frames}
     names = {frame.id: Path(frame.source or "").name for frame in frames}

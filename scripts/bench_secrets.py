@@ -3,7 +3,6 @@
 FOLDER holds screenshots with no secret on them, such as a recorded workload.
 """
 
-import os
 import random
 import tempfile
 import textwrap
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import click
 from made_up_secrets import HARMLESS, SECRETS
+from measuring import use_home
 from PIL import Image, ImageDraw, ImageFont
 
 from recall import Recall
@@ -31,8 +31,7 @@ _TELLING_CHARACTERS = 8
 
 
 def scratch_history(root: Path) -> Recall:
-    for key in ("visual.model", "meaning.model"):
-        change_setting(Home.find(root).settings_file, key, "off")
+    change_setting(use_home(root).settings_file, "meaning.model", "off")
     return Recall(root)
 
 
@@ -66,12 +65,11 @@ def drawn_figures(folder: Path) -> None:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path), required=False)
 @click.option("--home", "root", type=Path, help="A folder for the store. Used again, it saves the OCR.")
 def main(folder: Path | None, root: Path | None) -> None:
-    os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
     with tempfile.TemporaryDirectory() as scratch:
         if not folder:
             drawn_figures(Path(scratch))
             return
-        Recall(root := root or Path(scratch)).import_(folder)
+        scratch_history(root := root or Path(scratch)).import_(folder)
         with Store.open(Home.find(root)) as store:
             texts = [text for (text,) in store.db.execute("SELECT text FROM lines")]
         alarms = [text for text in texts if REMOVED in text]

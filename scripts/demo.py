@@ -4,12 +4,12 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from desktop import PYTHON_DOCS, Desktop
+from measuring import COMMAND, use_home
 
 TWO_CAPTURES_SECONDS = 4
 
@@ -17,16 +17,13 @@ TWO_CAPTURES_SECONDS = 4
 def recall(*arguments: str, quiet: bool = False) -> str:
     if not quiet:
         print(f"\n$ recall {shlex.join(arguments)}", flush=True)
-    command = [sys.executable, "-m", "recall", *arguments]
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE if quiet else None).stdout
+    output = subprocess.PIPE if quiet else None
+    return subprocess.run([*COMMAND, *arguments], check=True, text=True, stdout=output).stdout
 
 
 def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="recall-demo-"))
-    # The demo leaves nothing in the user's keyring, and does not fetch the 4.3 GB model.
-    os.environ |= {"RECALL_HOME": str(scratch), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
-    os.environ.pop("WAYLAND_DISPLAY", None)
-    recall("config", "set", "visual.model", "off")
+    use_home(scratch)  # with no visual model, which is a 4.3 GB download
     with Desktop() as desktop:
         os.environ["DISPLAY"] = desktop.display
         desktop.open_browser((0, 0, 1300, 1050), PYTHON_DOCS / "tutorial/appetite.html")

@@ -17,6 +17,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import click
+from measuring import use_home
 from PIL import Image, ImageDraw, ImageFont
 
 from recall import Recall
@@ -168,8 +169,8 @@ def run_rounds(root: Path, rounds: int, seed: int) -> str:
 @click.option("--rounds", default=200, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 def main(rounds: int, seed: int) -> None:
-    os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
     with tempfile.TemporaryDirectory() as scratch:
+        use_home(scratch)
         print(run_rounds(Path(scratch), rounds, seed))
 
 

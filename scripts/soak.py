@@ -3,18 +3,16 @@
 To speed it up, four small monitors are recorded, with no wait around each grab.
 """
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import click
 import psutil
 from desktop import Desktop
+from measuring import cpu_seconds, scratch_home
 
 from recall import Recall, RecallError
 from recall.daemon.client import RunningDaemon
@@ -66,7 +64,7 @@ def follow(home: Home, daemon: psutil.Process, total: int) -> None:
                 with suppress(RecallError):  # retention may have taken it meanwhile
                     store.pictures.get(hits[0].id if hits else frames)
                 time.sleep(1)
-            cpu = sum(sum(one.cpu_times()[:4]) for one in (daemon, *daemon.children()))
+            cpu = cpu_seconds(daemon)
             print(row(daemon, frames, 1000 * (cpu - spent) / (frames - done), search_ms, history), flush=True)
             done, spent = frames, cpu
 
@@ -74,27 +72,12 @@ def follow(home: Home, daemon: psutil.Process, total: int) -> None:
 @click.command(help=__doc__)
 @click.option("--frames", default=20_000, show_default=True)
 def main(frames: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch, Desktop(MONITORS * WIDTH, HEIGHT) as desktop:
-        os.environ |= {"RECALL_HOME": scratch, "DISPLAY": desktop.display}
-        os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
-        (home := Home.find()).config.mkdir()
+    with Desktop(MONITORS * WIDTH, HEIGHT) as desktop, scratch_home(desktop.display) as home:
         home.settings_file.write_text(SETTINGS)
-        Path(scratch, "changing").write_text(CHANGING)
         desktop.divide_into_monitors(MONITORS)
         for number in range(MONITORS):
-            place = f"20x4+{number * WIDTH}+0"
-            desktop.run(
-                "xterm",
-                "-geometry",
-                place,
-                "-fa",
-                "DejaVu Sans Mono",
-                "-fs",
-                "12",
-                "-e",
-                "bash",
-                f"{scratch}/changing",
-            )
+            looks = "-geometry", f"20x4+{number * WIDTH}+0", "-fa", "DejaVu Sans Mono", "-fs", "12"
+            desktop.run("xterm", *looks, "-e", "bash", "-c", CHANGING)
         with subprocess.Popen([sys.executable, "-c", SPED_UP], stdout=subprocess.DEVNULL) as daemon:
             try:
                 while not RunningDaemon.find(home):

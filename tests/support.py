@@ -21,6 +21,7 @@ from recall.settings import Settings
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 DOT = Image.new("RGB", (8, 8))
+COMMAND = sys.executable, "-m", "recall"
 
 
 def at(seconds):
@@ -114,7 +115,7 @@ def write_video(file, timed_pictures, codec="libx264", **options):
 
 
 def lines_with(store, word):
-    return sorted(store.words.get_many(store.lexicon.find(f'"{word}"', (0, 2**62)).tolist()))
+    return sorted(store.words.get_many(store.lexicon.find(f'"{word}"').tolist()))
 
 
 @contextmanager
@@ -130,7 +131,7 @@ def running(*command, **options):
 
 def recall(*arguments, check=True, typed=""):
     """Runs the command as a user would."""
-    command = [sys.executable, "-m", "recall", *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=180, input=typed)
     assert not check or done.returncode == 0, done.stderr
     return done

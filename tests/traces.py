@@ -16,6 +16,7 @@ from recall.tokens import skeleton
 
 PAGE, RESERVED = 4096, 32
 LOG_HEADER, LOG_FRAME_HEADER = 32, 24
+LONGEST_BY_CHANCE = 4  # digits, in a file of random numbers
 EVERYWHERE = {"search", "pictures", "sheets", "decrypted"}
 
 
@@ -33,6 +34,10 @@ def decrypted(home):
 
 def _read_apart(path):
     return subprocess.run(["cat", path], capture_output=True).stdout
+
+
+def _is_random(path):
+    return path.suffix in (".key", ".id") or path.name == "daemon.json"
 
 
 def _decrypt(key, number, page):
@@ -75,11 +80,14 @@ class Traces:
         }
         self._bytes = {
             "decrypted": decrypted(home).lower(),
-            "files": b"".join(map(_read_apart, files)).lower(),
+            "files": b"".join(_read_apart(one) for one in files if not _is_random(one)).lower(),
         }
+        self._random = b"".join(map(_read_apart, filter(_is_random, files))).lower()
 
     def of(self, word):
         """The places that hold it."""
         places = {name for name, text in self._texts.items() if skeleton(word) in text}
         places |= {name for name, data in self._bytes.items() if word.lower().encode() in data}
+        if len(word) > LONGEST_BY_CHANCE and word.lower().encode() in self._random:
+            places.add("files")
         return places | ({"search"} if self._history.search(f'"{word}"') else set())

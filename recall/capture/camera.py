@@ -6,19 +6,17 @@ any moment of that is hidden in every place that it had, since pixels lag behind
 
 import math
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from recall.capture.desktop import Desktop, NoWindowList, Screen
-from recall.pictures.cells import Mask
+from recall.capture.masks import Listing, blacked_out, departed, toolbars
 from recall.privacy import exclusions
-from recall.privacy.badge import COVERED, STRIP_HEIGHT, Strip, Verdict
+from recall.privacy.badge import Verdict
 from recall.privacy.browsers import SETTLING_SECONDS, Browsers
 from recall.privacy.secrets import redact_title
-from recall.scene import Box, Caption, Kind, LiveWindow, Window, visible_on
+from recall.scene import Caption, Kind, LiveWindow, Window, visible_on
 from recall.settings import PrivacySettings
 
 LEAD_SECONDS, LAG_SECONDS = 0.2, 0.1
@@ -27,8 +25,6 @@ _MOST_SPOILT_LOOKS = 3
 _HOW_TO_RECORD_ANYWAY = "Or, to record with nothing hidden: recall config set privacy.exclusions false"
 
 _NAMELESS = Caption("", "")
-
-_Listing = list[LiveWindow]  # front to back
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Camera:
         self._settings = settings
         self._browsers = Browsers()
         self._shown_since: dict[Hashable, float] | None = None
-        self._earlier: tuple[float, _Listing, set[Hashable]] = -math.inf, [], set()  # and which were hidden
+        self._earlier: tuple[float, Listing, set[Hashable]] = -math.inf, [], set()  # and which were hidden
         self.notes: list[str] = []  # on what the last look left out
 
     def shoot(self) -> list[Shot]:
@@ -64,7 +60,7 @@ class Camera:
         self.notes = ["The last look was dropped, since windows came and went too fast to be checked."]
         return []
 
-    def _watch(self, seconds: float) -> list[_Listing]:
+    def _watch(self, seconds: float) -> list[Listing]:
         deadline, listings = time.monotonic() + seconds, [self._list()]
         while (left := deadline - time.monotonic()) > 0:
             self._desktop.await_windows(left)
@@ -72,7 +68,7 @@ class Camera:
                 listings.append(listing)
         return listings
 
-    def _list(self) -> _Listing:
+    def _list(self) -> Listing:
         try:
             return self._desktop.windows()
         except NoWindowList as error:
@@ -80,29 +76,22 @@ class Camera:
                 raise NoWindowList(f"{error} {_HOW_TO_RECORD_ANYWAY}") from None
             return []
 
-    def _develop(self, screens: list[Screen], at_grab: _Listing, listings: list[_Listing]) -> list[Shot]:
+    def _develop(self, screens: list[Screen], at_grab: Listing, listings: list[Listing]) -> list[Shot]:
         settings, now = self._settings(), time.monotonic()
-        self.notes = self._desktop.notes() + ["privacy.exclusions is off, so no window is hidden."] * (
-            not settings.exclusions
-        )
-        hidden = self._choose_hidden(screens, listings, settings, now) if settings.exclusions else set()
+        self.notes, hidden = list(self._desktop.notes()), set[Hashable]()
+        if settings.exclusions:
+            hidden = self._choose_hidden(screens, listings, settings, now)
+        else:
+            self.notes.append("privacy.exclusions is off, so no window is hidden.")
         (then, last_listing, last_hidden), self._earlier = self._earlier, (now, listings[-1], hidden)
-        layers = [(listing, hidden) for listing in listings]
-        layers += [(last_listing, last_hidden & _departed(last_listing, at_grab))] * (
-            now - then < LINGER_SECONDS
-        )
-        shots = []
-        for screen in screens:
-            if any(one.handle in some and one.extent.width for listing, some in layers for one in listing):
-                mask = _path_mask(screen, listings, hidden)
-                for listing, some in layers:
-                    mask |= _visible_part(screen, listing, some)
-                screen = replace(screen, pixels=np.where(mask, 0, screen.pixels))
-            shots.append(Shot(screen, _scene(screen, at_grab, hidden)))
-        return shots
+        lingering = last_hidden & departed(last_listing, at_grab) if now - then < LINGER_SECONDS else set()
+        return [
+            Shot(blacked_out(one, listings, hidden, (last_listing, lingering)), _scene(one, at_grab, hidden))
+            for one in screens
+        ]
 
     def _choose_hidden(
-        self, screens: list[Screen], listings: list[_Listing], settings: PrivacySettings, now: float
+        self, screens: list[Screen], listings: list[Listing], settings: PrivacySettings, now: float
     ) -> set[Hashable]:
         windows = list(dict.fromkeys(one for listing in listings for one in listing))
         since = self._shown_since  # those of the first look are taken to be old
@@ -117,7 +106,7 @@ class Camera:
                 hidden.add(one.handle)
                 continue
             age = now - self._shown_since[one.handle]
-            verdict = self._browsers.judge(one, partial(_toolbars, screens, listings, one), age)
+            verdict = self._browsers.judge(one, partial(toolbars, screens, listings, one), age)
             in_doubt = verdict == Verdict.UNKNOWN and not exclusions.matches(
                 one.names, settings.trusted_browsers
             )
@@ -136,66 +125,14 @@ class Camera:
         }
 
 
-def _is_in_view(screens: list[Screen], listing: _Listing, one: LiveWindow) -> bool:
+def _is_in_view(screens: list[Screen], listing: Listing, one: LiveWindow) -> bool:
     windows = [other.window for other in listing if other.kind != Kind.POPUP]
     return any(
         one.window.caption == shown.caption for screen in screens for shown in visible_on(screen.box, windows)
     )
 
 
-def _departed(earlier: _Listing, now: _Listing) -> set[Hashable]:
-    places = {(one.handle, one.extent) for one in now}
-    return {one.handle for one in earlier if (one.handle, one.extent) not in places}
-
-
-def _visible_part(screen: Screen, listing: _Listing, hidden: set[Hashable]) -> Mask:
-    mask = np.zeros(screen.pixels.shape, bool)
-    for one in reversed(listing):
-        if one.handle in hidden:
-            mask[screen.place(one.extent).within(screen.whole).slices] = True
-        elif one.opaque:
-            mask[screen.place(one.opaque).within(screen.whole).slices] = False
-    return mask
-
-
-def _path_mask(screen: Screen, listings: Sequence[_Listing], hidden: set[Hashable]) -> Mask:
-    """Wherever a hidden window may have been between two places that it was seen in."""
-    mask, places = np.zeros(screen.pixels.shape, bool), dict[Hashable, Box]()
-    for one in (one for listing in listings for one in listing if one.handle in hidden):
-        if (last := places.get(one.handle, one.extent)) != one.extent and last.width and one.extent.width:
-            mask[screen.place(last.joined(one.extent)).within(screen.whole).slices] = True
-        places[one.handle] = one.extent
-    return mask
-
-
-def _toolbars(screens: list[Screen], listings: list[_Listing], browser: LiveWindow) -> list[Strip]:
-    """Its top on each screen that shows it, if it held still."""
-    covers = []
-    for listing in listings:
-        places = [(one.handle, one.extent) for one in listing]
-        if (browser.handle, browser.extent) not in places:
-            return []
-        in_front = listing[: places.index((browser.handle, browser.extent))]
-        # What is as large as a monitor and not opaque is an overlay, or stands for unlisted menus.
-        covers += [
-            one.window.box
-            for one in in_front
-            if one.opaque or not any(one.extent.contains(each.box) for each in screens)
-        ]
-    strips = []
-    for screen in screens:
-        placed = screen.place(browser.window.box)
-        top = placed._replace(height=min(placed.height, STRIP_HEIGHT))
-        if top.overlaps(screen.whole):
-            strip = np.full(top[:1:-1], COVERED, np.int32)
-            strip[screen.whole.within(top).slices] = screen.pixels[top.within(screen.whole).slices] & 0xFFFFFF
-            for cover in covers:
-                strip[screen.place(cover).within(top).slices] = COVERED
-            strips.append(strip)
-    return strips
-
-
-def _scene(screen: Screen, listing: _Listing, hidden: set[Hashable]) -> list[Window]:
+def _scene(screen: Screen, listing: Listing, hidden: set[Hashable]) -> list[Window]:
     """The windows to name in the frame. A hidden one leaves no name, but still covers others."""
     placed = [
         Window(

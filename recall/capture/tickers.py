@@ -46,10 +46,8 @@ class Tickers:
     def notice(self, spot: Box, now: float, in_focus: bool, had_input: bool) -> None:
         """Takes in a spot that changed since the last look. Any but a tick ends the ticker that it meets."""
         self._tickers = [one for one in self._tickers if now - one.last_tick < _FORGOTTEN_AFTER_SECONDS]
-        ticker, by_user = (
-            next((one for one in self._tickers if one.is_near(spot)), None),
-            in_focus and had_input,
-        )
+        ticker = next((one for one in self._tickers if one.is_near(spot)), None)
+        by_user = in_focus and had_input
         if ticker and not by_user and ticker.could_make(spot, now):
             ticker.box, ticker.last_spot = ticker.box.joined(spot), spot
             ticker.longest_gap, ticker.last_tick = max(ticker.longest_gap, now - ticker.last_tick), now

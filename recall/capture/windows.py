@@ -22,10 +22,8 @@ _TOOL_WINDOW, _LAYERED, _CLICK_THROUGH = 0x80, 0x80000, 0x20
 _SCREENSAVER_RUNNING = 0x72
 _THIS_SESSION, _SESSION_INFO_EX, _LOCKED = 0xFFFFFFFF, 25, 0
 _READ_OBJECTS = 1
-_WALLPAPER, _TASK_BARS = (
-    {"Progman", "WorkerW"},
-    {"Shell_TrayWnd", "Shell_SecondaryTrayWnd", "TaskListThumbnailWnd"},
-)
+_WALLPAPER = {"Progman", "WorkerW"}
+_TASK_BARS = {"Shell_TrayWnd", "Shell_SecondaryTrayWnd", "TaskListThumbnailWnd"}
 _STORE_APP_HOST = "ApplicationFrameHost"  # whose titles end in the real app's name
 _TASK_VIEWS = {"MultitaskingViewFrame", "XamlExplorerHostIslandWindow"}  # with thumbnails of every window
 

@@ -77,8 +77,9 @@ class X11Windows:
         ]
         shown = {one.handle for one in self._listed}
         for number in self._property(self._root, "_NET_CLIENT_LIST"):
-            with suppress(BadWindow, BadValue):
-                self._listed += [] if number in shown else [self._put_away(number)]
+            if number not in shown:
+                with suppress(BadWindow, BadValue):
+                    self._listed.append(self._put_away(number))
         missed, self._just_mapped = self._just_mapped, set()
         return [LiveWindow.missed(), *self._listed] if missed else self._listed
 

@@ -106,7 +106,7 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
         with open(out, "wb", opener=private_opener) as file:
             picture.save(file, "PNG")
     if with_text or not out:
-        text, gutter = history.text(frame_id), click.style(GUTTER, dim=True) * sys.stdout.isatty()
+        text, gutter = history.text(frame_id), click.style(GUTTER, dim=True) if sys.stdout.isatty() else ""
         with unrecorded():
             for line in text.split("\n"):
                 click.echo(gutter + printable(line))

@@ -65,10 +65,8 @@ class RunningDaemon:
     def stop(self) -> None:
         """Returns once it has gone. Every write is a transaction, so even killing it loses nothing."""
         with suppress(psutil.NoSuchProcess):
-            try:
-                self._request(
-                    "POST", "/stop", _STOP_REQUEST_SECONDS
-                )  # Windows has no signal that asks nicely
+            try:  # Windows has no signal that asks nicely
+                self._request("POST", "/stop", _STOP_REQUEST_SECONDS)
             except RecallError:
                 self._process.terminate()
             deadline = time.monotonic() + _STOP_SECONDS
@@ -100,11 +98,8 @@ class RunningDaemon:
         return Answer.from_json(self._request("POST", "/search", _QUERY_SECONDS, body, "application/json"))
 
     def embed(self, text_or_png: str | bytes) -> LooksVector:
-        body, kind = (
-            (text_or_png.encode(), "text/plain")
-            if isinstance(text_or_png, str)
-            else (text_or_png, "image/png")
-        )
+        body = text_or_png.encode() if isinstance(text_or_png, str) else text_or_png
+        kind = "text/plain" if isinstance(text_or_png, str) else "image/png"
         return LooksVector(**self._request("POST", "/embed", _QUERY_SECONDS, body, kind))
 
     def _request(self, method: str, path: str, timeout: float, body: bytes = b"", kind: str = "") -> Any:

@@ -60,17 +60,14 @@ class Guard:
         """What answers in place of the app, if anything."""
         headers, path = request.headers, request.scope["path"]
         # A web page that reaches the port names another host, or gives its own origin.
-        is_local = headers.get("host") == self._host and headers.get("origin") in (
-            None,
-            f"http://{self._host}",
-        )
+        own_origin = f"http://{self._host}"
+        is_local = headers.get("host") == self._host and headers.get("origin", own_origin) == own_origin
         if is_local and path in self._tickets and _is_own_user(request):
             del self._tickets[path]
             return RedirectResponse(f"{self.page_path}/", 303)
         is_page = _same(path[: len(self.page_path) + 1], f"{self.page_path}/")
-        if not is_local or not (
-            is_page or _same(headers.get("authorization", ""), f"Bearer {self._address.token}")
-        ):
+        has_token = _same(headers.get("authorization", ""), f"Bearer {self._address.token}")
+        if not is_local or not (is_page or has_token):
             return PlainTextResponse("Forbidden. `recall open` opens the page.", 403)
         if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES or "transfer-encoding" in headers:
             return PlainTextResponse(

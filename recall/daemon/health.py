@@ -8,13 +8,13 @@ from recall.embed import source
 from recall.errors import RecallError, describe
 from recall.home import Home
 from recall.indexing.backlog import set_aside_problem
+from recall.indexing.passages import passage_maker
 from recall.indexing.visual import maker_of
 from recall.settings import Settings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.facts import Fact
 from recall.store.jobs import Backlog, Stage
 from recall.store.keys import Key, move_key_to_keyring
-from recall.store.vectors import Maker
 
 
 def gather_status(home: Home, pid: int | None, report: Report, key: Key | None = None) -> Status:
@@ -87,7 +87,7 @@ def _add_encoder(status: Status, store: Store, model: str) -> None:
         return
     if files:
         status.pending.text += store.jobs.count_for_model(
-            Stage.MEANING, store.passages.model_id(Maker(files.fingerprint))
+            Stage.MEANING, store.passages.model_id(passage_maker(files))
         )
     else:
         status.notes.append("The meaning model has yet to be downloaded; search by words works without it.")

@@ -5,12 +5,11 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 
 import apsw
@@ -27,9 +26,9 @@ from recall.daemon.supervisor import Supervisor
 from recall.daemon.worker import SEARCH, VIEWING, Assignment, View
 from recall.errors import RecallError
 from recall.home import Home, make_private_folder, write_private
-from recall.indexing.visual import Query
 from recall.processes import fill_standard_streams, forbid_core_dumps
 from recall.search.messages import Request
+from recall.search.query_embedder import Query
 from recall.settings import Settings, load_settings
 from recall.store import Store
 from recall.store.jobs import Stage
@@ -159,20 +158,23 @@ class _Daemon:
         return self._last_tick + self._settings.capture.interval - time.monotonic()
 
     def _follow_settings(self) -> None:
-        visual, meaning = self._settings.visual, self._settings.meaning
-        assign = partial(Assignment, self._store.path, self._store.key)
-        wanted = {
-            Stage.TEXT: assign(self._settings.text),
-            Stage.MEANING: assign(meaning) if meaning.enabled else None,
-            Stage.VISUAL: assign(visual, visual.source.stamp()) if visual.enabled else None,
-            SEARCH: assign(self.home.settings_file),
-            VIEWING: assign(None),
-        }
-        for role, assignment in wanted.items():
-            if role in self._supervisors and self._supervisors[role].assignment != assignment:
+        wanted = {assignment.role: assignment for assignment in self._assignments()}
+        for role, supervisor in list(self._supervisors.items()):
+            if supervisor.assignment != wanted.get(role):
                 self._supervisors.pop(role).stop()
-            if assignment and role not in self._supervisors:
+        for role, assignment in wanted.items():
+            if role not in self._supervisors:
                 self._supervisors[role] = Supervisor(assignment, self._budget)
+
+    def _assignments(self) -> Iterator[Assignment]:
+        settings, home, key = self._settings, self.home, self._store.key
+        yield Assignment(Stage.TEXT, home, key, settings.text)
+        if settings.meaning.enabled:
+            yield Assignment(Stage.MEANING, home, key, settings.meaning)
+        if settings.visual.enabled:
+            yield Assignment(Stage.VISUAL, home, key, settings.visual, settings.visual.source.stamp())
+        yield Assignment(SEARCH, home, key)
+        yield Assignment(VIEWING, home, key)
 
 
 def _is_published(home: Home, published: str) -> bool:

@@ -103,9 +103,7 @@ def page_routes(daemon: Served) -> list[BaseRoute]:
     async def picture_of(request: Request, view: View, kind: str) -> Response:
         if (picture := await answer_to(request, daemon.view(view))) is None:
             daemon.hurry()
-            return Response(
-                status_code=HTTPStatus.ACCEPTED
-            )  # to wait here would use up the browser's connections
+            return Response(status_code=HTTPStatus.ACCEPTED)  # waiting would tie up the browser's connections
         return Response(picture, media_type=kind)
 
     @post("search", _Search)

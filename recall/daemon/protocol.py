@@ -39,13 +39,9 @@ class Report:
     engine: str | None = None
 
     def state(self, is_paused: bool) -> State:
-        return (
-            "paused"
-            if is_paused
-            else "waiting"
-            if "recorder" in self.problems or self.is_blind
-            else "recording"
-        )
+        if is_paused:
+            return "paused"
+        return "waiting" if "recorder" in self.problems or self.is_blind else "recording"
 
 
 @dataclass

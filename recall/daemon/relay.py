@@ -11,8 +11,8 @@ from starlette.responses import Response
 from recall.daemon.protocol import Report, Status
 from recall.daemon.worker import View
 from recall.home import Home
-from recall.indexing.visual import Query
 from recall.search import messages
+from recall.search.query_embedder import Query
 
 
 class Served(Protocol):

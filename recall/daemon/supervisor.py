@@ -16,10 +16,9 @@ from recall.daemon.budget import Budget
 from recall.daemon.log import report
 from recall.daemon.protocol import LOADING, Download
 from recall.daemon.shift import Answered, Failed, Loading, Permit, Ready, Refused, Withdrawn
-from recall.daemon.worker import Assignment, run_worker
+from recall.daemon.worker import VIEWING, Assignment, run_worker
 from recall.errors import RecallError
 from recall.settings import VisualSettings
-from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 5.0, 300.0
@@ -99,7 +98,7 @@ class Supervisor:
             while not self._questions and not self._stopping.is_set():
                 self._sleep(None)
             return not self._stopping.is_set()
-        with Store(self.assignment.store_file, self.assignment.key) as store:
+        with self.assignment.open_store() as store:
             while not self._stopping.is_set():
                 if self._questions or (self._may_index() and store.jobs.any_ready(Backlog(stage))):
                     return True
@@ -163,7 +162,9 @@ class Supervisor:
             if message := pipe.recv() if pipe.poll() else None:
                 last_heard = time.monotonic()
             # Forgetting, which the viewing worker does, has no bound.
-            elif is_ready and self.assignment.settings and time.monotonic() - last_heard > HUNG_SECONDS:
+            elif (
+                is_ready and self.assignment.role != VIEWING and time.monotonic() - last_heard > HUNG_SECONDS
+            ):
                 worker.kill()
                 raise RecallError(f"The {self.assignment.role} worker hung, and was replaced.")
             match message:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,13 @@ from recall.daemon.log import report
 from recall.daemon.protocol import Download
 from recall.daemon.shift import Failed, Loading, Ready, Shift
 from recall.embed.source import fetch_encoder
+from recall.home import Home
 from recall.indexing.backlog import Consumer, Indexer
 from recall.indexing.passages import MeaningIndexer, adopt_encoder
 from recall.indexing.text import TextIndexer
 from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_model
 from recall.search.messages import Answer, Request
+from recall.search.query_embedder import embed_query
 from recall.settings import MeaningSettings, TextSettings, VisualSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
@@ -28,30 +31,24 @@ from recall.store.keys import Key
 SEARCH, VIEWING = "search", "viewing"
 IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 300, VIEWING: 300}
 _NICENESS = 19
-_STAGES: dict[type, Stage] = {
-    TextSettings: Stage.TEXT,
-    MeaningSettings: Stage.MEANING,
-    VisualSettings: Stage.VISUAL,
-}
 
 View = Callable[[Store], object]  # a question to the viewing worker
 
 
 @dataclass(frozen=True)
 class Assignment:
-    store_file: Path
+    role: str  # a stage, or SEARCH or VIEWING
+    home: Home
     key: Key
-    # Searches follow the file itself, and viewing needs none.
-    settings: TextSettings | MeaningSettings | VisualSettings | Path | None
+    settings: TextSettings | MeaningSettings | VisualSettings | None = None  # of a stage
     weights_stamp: object = None  # changes when a model folder's weights do, which calls for a new worker
 
     @property
     def stage(self) -> Stage | None:
-        return _STAGES.get(type(self.settings))
+        return self.role if isinstance(self.role, Stage) else None
 
-    @property
-    def role(self) -> str:
-        return self.stage or (SEARCH if self.settings else VIEWING)
+    def open_store(self) -> Store:
+        return Store(self.home.store_file, self.key)
 
 
 def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_index: bool) -> None:
@@ -60,7 +57,7 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
     if assignment.stage:
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _NICENESS))  # the first is Windows' form
     try:
-        with Store(assignment.store_file, assignment.key) as store:
+        with assignment.open_store() as store:
             match settings := assignment.settings:
                 case TextSettings():
                     _index(store, Stage.TEXT, TextIndexer(store, settings.script), pipe)
@@ -70,8 +67,8 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                         _index(store, Stage.MEANING, MeaningIndexer(store, files), pipe)
                 case VisualSettings():
                     _work_on_looks(store, settings, pipe, has_query, may_index)
-                case Path():
-                    _answer_searches(store, settings, pipe)
+                case None if assignment.role == SEARCH:
+                    _answer_searches(store, assignment.home.settings_file, pipe)
                 case None:
                     _answer_views(store, pipe)
     except KeyboardInterrupt:
@@ -96,7 +93,7 @@ def _work_on_looks(
     pipe.send(Loading())
     model = VisualModel.load(settings, files, store.path.parent)
     pipe.send(Ready(str(model.engine.kernels)))
-    shift = Shift(pipe, IDLE_SECONDS[Stage.VISUAL], model.embed_query)
+    shift = Shift(pipe, IDLE_SECONDS[Stage.VISUAL], partial(embed_query, model))
     # A frame can take many seconds on a CPU, so queries and the budget get their say between its layers.
     indexer = VisualIndexer(store, model, between_layers=shift.await_permit)
     shift.work(Consumer(store, indexer, Backlog(Stage.VISUAL)).index_next)

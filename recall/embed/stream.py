@@ -107,10 +107,8 @@ class _State:
     def _language_pass(
         self, between_layers: BetweenLayers, rows: Tensor, seats: Tensor, mask: Tensor
     ) -> None:
-        attend, rotations = (
-            self._language_cache.attention(seats, mask),
-            self._constants.prompt_rotations[rows],
-        )
+        attend = self._language_cache.attention(seats, mask)
+        rotations = self._constants.prompt_rotations[rows]
         self._pooled.copy_(self._model.language(self._inputs[:, rows], rotations, attend, between_layers))
 
     def _prompt_slots(self, blocks: Mask, with_head: bool) -> Mask:

@@ -27,13 +27,14 @@ class SentenceEncoder:
         self._tokenizer.enable_truncation(MAX_TOKENS)
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """One text at a time, since in int8 the members of a batch would sway each other's vectors."""
+        """Of unit length. One at a time, since in int8 the texts of a batch would sway each other."""
         ids = np.array([self._tokenizer.encode(text).ids])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         [states] = self._session.run(
             None, {one.name: inputs[one.name] for one in self._session.get_inputs()}
         )[0]
-        return np.asarray(states.mean(axis=0), np.float32)
+        pooled = states.sum(axis=0)
+        return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
 
     def knows_words_of(self, text: str) -> bool:
         """False for gibberish, codes and scripts that it lacks, which would match any others such."""

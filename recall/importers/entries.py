@@ -44,10 +44,13 @@ class ImportReport:
     skipped: list[str] = field(default_factory=list)  # a sentence for each thing that failed
     is_cut_short: bool = False  # by the storage limit
 
+    def skip(self, sentence: str) -> None:
+        if sentence not in self.skipped[-1:]:  # as it is for each frame of a broken video
+            self.skipped.append(sentence)
+
     @contextmanager
     def skipping_failure(self) -> Iterator[None]:
         try:
             yield
         except (RecallError, OSError) as error:
-            if (sentence := describe(error)) not in self.skipped[-1:]:
-                self.skipped.append(sentence)
+            self.skip(describe(error))

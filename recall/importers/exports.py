@@ -83,8 +83,8 @@ def _parse(line: str, where: str) -> Record:
         record = Record.model_validate_json(line)
     except ValidationError as error:
         first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
-        raise RecallError(f"{where} is no frame: {field}{': ' * bool(field)}{first['msg']}.") from None
+        cause = filter(None, [".".join(map(str, first["loc"])), first["msg"]])
+        raise RecallError(f"{where} is no frame: {': '.join(cause)}.") from None
     if not all(1970 < moment.year < 9999 for moment in (record.start, record.end or record.start)):
         raise RecallError(f"{where} has an impossible time.")
     return record

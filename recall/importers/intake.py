@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from recall.errors import RecallError
 from recall.importers.entries import Entry, ImportReport, Picture
 from recall.indexing.redaction import Redactor
 from recall.indexing.reel import Reel
@@ -47,25 +46,28 @@ class Intake:
 
     def take_all(self, entries: Iterable[Entry]) -> None:
         """One that the store already has is passed over. It stops short of the storage limit."""
-        store, report = self._store, self._report
+        report = self._report
         for entry in entries:
-            if store.frames.has_imported(entry.origin.import_key) or store.frames.has(
-                entry.monitor, entry.start
-            ):
+            if self._is_there(entry):
                 report.already_there += 1
             elif self._is_excluded(entry):
                 report.excluded += 1
                 self._end_stretch(entry.monitor)
-            elif (
-                store.size_in_bytes() + _ROOM_FOR_INDEXING * self._unread
-                >= self._settings.storage.max_size_bytes
-            ):
+            elif self._is_full():
                 report.is_cut_short = True
                 break
             else:
                 self._take(entry)
         for monitor in list(self._stretches):
             self._end_stretch(monitor)
+
+    def _is_there(self, entry: Entry) -> bool:
+        frames = self._store.frames
+        return frames.has_imported(entry.origin.import_key) or frames.has(entry.monitor, entry.start)
+
+    def _is_full(self) -> bool:
+        once_indexed = self._store.size_in_bytes() + _ROOM_FOR_INDEXING * self._unread
+        return once_indexed >= self._settings.storage.max_size_bytes
 
     def _is_excluded(self, entry: Entry) -> bool:
         """The whole picture is left out, since where its menus were is not known."""
@@ -81,8 +83,7 @@ class Intake:
     def _take(self, entry: Entry) -> None:
         picture: Picture | None = None
         if self._keep_since_ms is not None and to_ms(entry.end or entry.start) < self._keep_since_ms:
-            with self._report.skipping_failure():
-                raise RecallError(f"{entry.origin.source} is older than storage.keep_days allows.")
+            self._report.skip(f"{entry.origin.source} is older than storage.keep_days allows.")
             return
         if entry.load:
             with self._report.skipping_failure():

@@ -15,7 +15,7 @@ from recall.store.frames import Origin
 
 DATABASE = "recall.db"
 _PICTURE = re.compile(r"(\d{9,10})(?:_(\d+))?\.webp")
-_UNKNOWN = {"Unknown App", "Unknown Title"}
+_UNKNOWN = {None, "Unknown App", "Unknown Title"}
 
 
 def recognises(folder: Path) -> bool:
@@ -37,7 +37,7 @@ def read(folder: Path, report: ImportReport, on_progress: OnProgress) -> Iterato
             on_progress(done, len(seconds))
             query = "SELECT app, title, text FROM entries WHERE id = ?"
             found_rows = [db.execute(query, (row_id,)).fetchone() for row_id in rows.get(second, ())]
-            names = [[str(one or "") * (one not in _UNKNOWN) for one in row[:2]] for row in found_rows]
+            names = [["" if one in _UNKNOWN else str(one) for one in row[:2]] for row in found_rows]
             captions = list(dict.fromkeys(Caption.of(*pair) for pair in names if any(pair)))
             text = "\n".join(dict.fromkeys(str(row["text"] or "") for row in found_rows))
             # Which monitor a second's text was read from is not known, so the first has it.

@@ -26,15 +26,7 @@ if TYPE_CHECKING:
 
 DATABASE = "db.sqlite"
 _VAULT = b"SPVAULT1"
-_WANTED = (
-    "app_name",
-    "window_name",
-    "focused",
-    "device_name",
-    "snapshot_path",
-    "full_text",
-    "accessibility_text",
-)
+_WANTED = "app_name window_name focused device_name snapshot_path full_text accessibility_text".split()
 _MONITORS_AT_ONCE = 8
 _QUALITY = 85
 
@@ -87,7 +79,8 @@ def _rows(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
     ):
         read_rows: list[dict[str, Any]] = []
         while pending and pending["frame_id"] <= row["id"]:
-            read_rows += [dict(pending)] * (pending["frame_id"] == row["id"])
+            if pending["frame_id"] == row["id"]:
+                read_rows.append(dict(pending))
             pending = next(ocr, None)
         yield dict(row) | {"ocr": read_rows}
 

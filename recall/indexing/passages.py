@@ -24,27 +24,27 @@ class MeaningIndexer:
         self._encoder = SentenceEncoder(files)
 
     def compute(self, frame: Frame) -> dict[str, Vector]:
-        lines = [
-            line
-            for line in self._store.words.new_on(frame)
-            if sum(map(str.isalpha, line.text)) >= _FEWEST_LETTERS
-        ]
-        first_id = _first_line_id(frame.run_id)
-        return {
-            json.dumps([line.id - first_id for line in passage], separators=(",", ":")): self._encoder.embed(
-                " ".join(line.text for line in passage)
-            )
-            for passage in passages(lines, self._store.words.boxes([line.id for line in lines], frame.id))
-        }
+        """By the serial numbers of each passage's lines, as JSON."""
+        words, first_id, vectors = self._store.words, _first_line_id(frame.run_id), {}
+        lines = [line for line in words.new_on(frame) if sum(map(str.isalpha, line.text)) >= _FEWEST_LETTERS]
+        for passage in passages(lines, words.boxes([line.id for line in lines], frame.id)):
+            serials = json.dumps([line.id - first_id for line in passage], separators=(",", ":"))
+            # Without the commas, a column of labels would be read as one sentence.
+            vectors[serials] = self._encoder.embed(", ".join(line.text for line in passage))
+        return vectors
 
     def save(self, frame: Frame, vectors: dict[str, Vector]) -> None:
-        maker = Maker(self._encoder.files.fingerprint)
+        maker = passage_maker(self._encoder.files)
         self._store.passages.put(frame.id, maker, list(vectors.values()), list(vectors))
+
+
+def passage_maker(files: EncoderFiles) -> Maker:
+    return Maker(files.fingerprint)
 
 
 def adopt_encoder(store: Store, files: EncoderFiles) -> None:
     """Queues every frame whose passages this model has not embedded."""
-    store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(Maker(files.fingerprint)))
+    store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(passage_maker(files)))
 
 
 def line_ids_of(passage: StoredVector) -> list[int]:

@@ -52,7 +52,7 @@ class TextIndexer:
 def reading_before_showing(store: Store, frame: Frame) -> Backlog:
     """What must be read first: the frame, and those around it, which may complete a half-typed secret."""
     around = Filter(frame.start_ms - _TYPING_MS, frame.end_ms + _TYPING_MS)
-    ids = [frame.id, *(one.id for one in store.frames.between(frame.run_id, 0, 2**62, around))]
+    ids = [frame.id, *(one.id for one in store.frames.of_run(frame.run_id, around))]
     return Backlog(Stage.TEXT, max(ids), run_id=frame.run_id, first_frame=min(ids))
 
 

@@ -1,4 +1,4 @@
-"""The visual stage: frames through the stream engine, and queries through the same model."""
+"""The visual stage: frames through the stream engine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,13 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from PIL import Image
-
-from recall.embed.memory import return_freed_memory
-from recall.embed.plan import ONE_OFF
 from recall.embed.source import ModelFiles, OnProgress
 from recall.errors import ModelError
-from recall.search.messages import LooksVector
 from recall.settings import VisualSettings
 from recall.store import Store
 from recall.store.frames import Frame
@@ -21,8 +16,6 @@ from recall.store.vectors import Maker, Vector
 
 if TYPE_CHECKING:
     from recall.embed import Engine
-
-Query = str | Image.Image
 
 
 def maker_of(files: ModelFiles) -> Maker:
@@ -85,13 +78,6 @@ class VisualModel:
         from recall.embed import Engine
 
         return cls(maker_of(files), Engine.unprepared(files, settings.memory_limit_bytes))
-
-    def embed_query(self, query: Query) -> LooksVector:
-        if isinstance(query, str):
-            return LooksVector(self.maker, self.engine.embed_text(query).tolist())
-        vector = self.engine.stream(method=ONE_OFF).embed(query)
-        return_freed_memory()
-        return LooksVector(self.maker, vector.tolist())
 
 
 class VisualIndexer:

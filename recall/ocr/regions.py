@@ -43,9 +43,7 @@ def find_regions(picture: Colours) -> list[Box]:
     ink = _find_ink(picture)
     height, width = ink.shape
     upright = np.ones((max(RULE_LENGTH, height // 6) | 1, 1), np.uint8)
-    unbroken = cv2.morphologyEx(
-        ink, cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8)
-    )  # where a table's rules cross
+    unbroken = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 1), np.uint8))  # where rules cross
     rules = cv2.morphologyEx(unbroken, cv2.MORPH_OPEN, upright, borderValue=0)
     ink[rules > 0] = 0
     words = _boxes(cv2.dilate(ink, np.ones((1, _LETTER_GAP), np.uint8)))

@@ -48,9 +48,10 @@ def divide(chosen: Mask) -> Iterator[Mask]:
         yield chosen
         return
     first = np.zeros_like(chosen)
-    first[np.s_[: by_row.argmin()] if by_row.min() < by_column.min() else np.s_[:, : by_column.argmin()]] = (
-        True
-    )
+    if by_row.min() < by_column.min():
+        first[: by_row.argmin()] = True
+    else:
+        first[:, : by_column.argmin()] = True
     yield from divide(chosen & first)
     yield from divide(chosen & ~first)
 

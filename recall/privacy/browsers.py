@@ -32,9 +32,8 @@ def is_browser(app: str) -> bool:
 
 class Browsers:
     def __init__(self) -> None:
-        self._known: LRUCache[Hashable, Counter[Verdict]] = LRUCache(
-            1024
-        )  # a window never changes its nature
+        # A window never changes its nature.
+        self._known: LRUCache[Hashable, Counter[Verdict]] = LRUCache(1024)
         self._badges: LRUCache[bytes, Verdict] = LRUCache(64)
 
     def judge(self, one: LiveWindow, toolbars: Callable[[], list[Strip]], age: float) -> Verdict:
@@ -78,8 +77,7 @@ def _judge_by_title(app: str, title: str) -> Verdict:
         is_marked = _FIREFOX_BRAND.search(title) or title.endswith("Private Browsing")
         return Verdict.PRIVATE if is_marked else Verdict.UNKNOWN
     if _EDGE.search(app):
-        unmarked = (
-            Verdict.ORDINARY if sys.platform == "win32" else Verdict.UNKNOWN
-        )  # elsewhere it may not mark
+        # Only on Windows is it known to mark its titles.
+        unmarked = Verdict.ORDINARY if sys.platform == "win32" else Verdict.UNKNOWN
         return Verdict.PRIVATE if "InPrivate" in title else unmarked
     return Verdict.UNKNOWN if _UNREADABLE.search(app) else Verdict.ORDINARY

@@ -122,10 +122,8 @@ def _cards(text: str) -> Iterator[Place]:
         digits = [group[0].translate(_AS_DIGITS) for group in groups]
         for first, last in ((first, first + more) for first in range(len(groups)) for more in range(5)):
             if last < len(groups) and _is_card(digits[first : last + 1]):
-                start, beside = (
-                    found.start() + groups[first].start(),
-                    digits[first - 1 : first] + digits[last + 1 : last + 2],
-                )
+                start = found.start() + groups[first].start()
+                beside = digits[first - 1 : first] + digits[last + 1 : last + 2]
                 # In a longer row of such groups, some four would pass by chance.
                 is_doubtful = (
                     4 in map(len, beside) if last > first else _LABELLED_OTHERWISE.search(text[:start])

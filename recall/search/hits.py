@@ -98,7 +98,7 @@ def _from_near_match(text: str, words: Collection[str]) -> str:
         return text
     first_match = next((start for start, _ in matches_in(text, words)), 0)
     start = text.rfind(" ", 0, max(0, first_match - _CONTEXT_CHARACTERS)) + 1
-    return "…" * bool(start) + text[start : max(start, first_match) + SNIPPET_CHARACTERS]
+    return ("…" if start else "") + text[start : max(start, first_match) + SNIPPET_CHARACTERS]
 
 
 def matches_in(text: str, words: Collection[str]) -> list[tuple[int, int]]:

@@ -18,9 +18,9 @@ from recall.tokens import tokens
 
 UNRELATED_COSINE = 0.15
 # Unless its best frame scores this, the route has nothing to offer. Short queries match more by chance.
-MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.28, 0.36, 2
+MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.24, 0.34, 2
 MIN_SHARE_OF_BEST = 0.4
-SHARED_WORDS_WEIGHT = 0.2
+SHARED_WORDS_WEIGHT = 0.1
 PASSAGES_PER_HIT, FEWEST_PASSAGES = 3, 30
 
 
@@ -67,8 +67,8 @@ def search_meaning(
 
 
 def _score(passages: Sequence[_Passage], terms: Sequence[Wanted]) -> float:
-    """The best passage counts in full, and each further one half as much as the last."""
-    support = sum((one.cosine - UNRELATED_COSINE) / 2**place for place, one in enumerate(passages))
+    """The best passage counts in full, and each further one a quarter as much as the last."""
+    support = sum((one.cosine - UNRELATED_COSINE) / 4**place for place, one in enumerate(passages))
     words = set(tokens(" ".join(line.text for passage in passages for line in passage.lines)))
     shared = sum(term.weight for term in terms if term.words & words)
     return UNRELATED_COSINE + support + SHARED_WORDS_WEIGHT * shared

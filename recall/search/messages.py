@@ -55,9 +55,7 @@ class Answer:
     hits: list[Hit] = field(default_factory=list)
     reading: str = ""  # how the query was read, if not simply as text
     notices: list[str] = field(default_factory=list)  # why it may be incomplete
-    looks_text: str | None = (
-        None  # if the looks route has yet to be asked, what the visual model should embed
-    )
+    looks_text: str | None = None  # for the visual model to embed, if that route has yet to be asked
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

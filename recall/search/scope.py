@@ -10,6 +10,7 @@ from recall.search.query import Query
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.lexicon import any_of
+from recall.store.reading import HIGHEST_ID
 from recall.store.words import StoredLine, ids_of_runs
 
 
@@ -25,9 +26,9 @@ class Scope:
             self.has_run = np.zeros(self.runs.max(initial=0) + 2, bool)
             self.has_run[self.runs] = True
 
-    def frames(self, run_id: int, first: int = 0, last: int = 2**62) -> list[Frame]:
+    def frames(self, run_id: int, first: int = 0, last: int = HIGHEST_ID) -> list[Frame]:
         """In order. Which window a match is in is for its route to check."""
-        frames = self._store.frames.between(run_id, first, last, self.within)
+        frames = self._store.frames.of_run(run_id, self.within, first, last)
         for line in self._excluded_lines(run_id) if self._excluded and frames else ():
             frames = [frame for frame in frames if not line.first_frame <= frame.id <= line.last_frame]
         return frames

@@ -9,6 +9,7 @@ import numpy as np
 from recall.embed.source import locate_encoder
 from recall.embed.text_encoder import SentenceEncoder
 from recall.errors import ModelError, RecallError, describe
+from recall.indexing.passages import passage_maker
 from recall.indexing.visual import require_looks
 from recall.search.fusion import Candidate, Ranking, fuse
 from recall.search.hits import to_hits
@@ -68,11 +69,7 @@ class Searcher:
 
     def _start_vector_routes(self, reading: Reading, answer: Answer) -> tuple[list[_Started], bool]:
         """Also whether the words are of a language that the meaning model knows, if that can be told."""
-        settings, text, vector = (
-            load_settings(self._settings_file),
-            reading.query.text,
-            reading.request.text_vector,
-        )
+        settings, text = load_settings(self._settings_file), reading.query.text
         started, is_known = [], True
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
@@ -80,7 +77,7 @@ class Searcher:
                 if is_known := encoder.knows_words_of(text):
                     started.append(self._start_meaning(reading, encoder))
                     _count_waiting(reading.store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
-        if vector:
+        if vector := reading.request.text_vector:
             # The visual model knows many scripts that the other does not.
             started.append(self._start_looks(reading, vector, is_gibberish=not is_known and text.isascii()))
         elif settings.visual.enabled:
@@ -92,7 +89,7 @@ class Searcher:
     def _start_meaning(self, reading: Reading, encoder: SentenceEncoder) -> _Started:
         store, scope, vector = reading.store, reading.scope, encoder.embed(reading.query.text)
         nearest = self._passage_signs.nearest(
-            store.passages, Maker(encoder.files.fingerprint), vector, scope.has_run
+            store.passages, passage_maker(encoder.files), vector, scope.has_run
         )
         return lambda: Ranking(
             "meaning", search_meaning(store, scope, nearest, reading.terms, reading.request.limit)
@@ -134,7 +131,7 @@ class Searcher:
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:
     if count := store.jobs.count_waiting(Backlog(stage, textless_only=True), _MOST_COUNTED):
-        answer.notices.append(f"{what}: {count:,}{' or more' * (count == _MOST_COUNTED)}.")
+        answer.notices.append(f"{what}: {count:,}{' or more' if count == _MOST_COUNTED else ''}.")
 
 
 @contextmanager

@@ -20,7 +20,6 @@ from recall.tokens import skeleton, tokens
 _SHORTEST_PART, _SHORTEST_PART_OF_NUMBER = 7, 5  # characters; a shorter word must stand by itself
 _SHORTEST_HALF_TYPED, _FRAMES_TO_TYPE = 3, 30
 _WORDS_AT_ONCE = 200
-_ALL_LINES = 0, 2**62
 
 
 @dataclass
@@ -52,7 +51,7 @@ def select(store: Store, within: Filter, text: str = "") -> Selection:
         by_text = _lines_by_run(store, text) if text else None
         for run_id in store.frames.runs(within.times_only).tolist():
             if all(chosen is None or run_id in chosen for chosen in (by_window, by_text)):
-                frames = store.frames.between(run_id, 0, 2**62, within)
+                frames = store.frames.of_run(run_id, within)
                 if by_window:
                     frames = [frame for frame in frames if frame.id in by_window[run_id]]
                 selection.add(_showing(store, frames, by_text[run_id]) if by_text else frames)
@@ -66,7 +65,7 @@ def frames_of_hits(store: Store, hits: Sequence[Hit]) -> list[int]:
         best, within = store.frames.get(stretch.id), Filter().during(stretch.start, stretch.end)
         ids.add(best.id)
         for run_id in store.frames.runs(within).tolist() if best.monitor else [best.run_id]:
-            frames = store.frames.between(run_id, 0, 2**62, within)
+            frames = store.frames.of_run(run_id, within)
             inside = (one for one in frames if stretch.start <= one.start and one.end <= stretch.end)
             ids.update(one.id for one in inside if one.monitor == best.monitor)
     return sorted(ids)
@@ -96,7 +95,7 @@ def _lines_holding(store: Store, word: str) -> Iterator[StoredLine]:
 
     words = [*filter(is_sighting, store.lexicon.with_skeleton_holding(bare)), "".join(tokens(word))]
     for start in range(0, len(words), _WORDS_AT_ONCE):
-        ids = store.lexicon.find(any_of([one] for one in words[start : start + _WORDS_AT_ONCE]), _ALL_LINES)
+        ids = store.lexicon.find(any_of([one] for one in words[start : start + _WORDS_AT_ONCE]))
         yield from (
             line for line in store.words.get_many(ids.tolist()) if skeleton(word) in skeleton(line.text)
         )

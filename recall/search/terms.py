@@ -12,10 +12,10 @@ from recall.store.lexicon import Lexicon, any_of
 
 MOST_TERMS = 12  # of a longer query, the rarest are searched for
 
-_STOP_WORD = re.compile(
-    "a|about|an|and|are|as|at|be|but|by|can|did|do|does|for|from|had|has|have|how|i|if|in|is|it|its|me|my|no"
-    "|not|of|on|or|our|so|some|that|the|their|them|then|there|these|they|this|to|was|we|were|what|when|where"
-    "|which|who|why|will|with|would|you|your"
+_STOP_WORDS = set(
+    """a about an and are as at be but by can did do does for from had has have how i if in is it its me my no
+    not of on or our so some that the their them then there these they this to was we were what when where
+    which who why will with would you your""".split()
 )
 _MOST_TOKENS_VARIED = 6
 _MOST_COMPLETIONS = 20
@@ -36,7 +36,7 @@ class Wanted:
 
 def expand(query: Query, lexicon: Lexicon, thorough: bool = False) -> list[Wanted]:
     """Rarest first. Words such as "the" count only towards the phrase, if there are any others."""
-    telling = [one for one in query.terms if one.quoted or not _STOP_WORD.fullmatch(" ".join(one.tokens))]
+    telling = [one for one in query.terms if one.quoted or " ".join(one.tokens) not in _STOP_WORDS]
     terms = telling or list(query.terms)
     counts = lexicon.among({token for term in terms for token in term.tokens})
     rarest_first = sorted(terms, key=lambda term: min(counts.get(token, 0) for token in term.tokens))

@@ -70,18 +70,16 @@ class Moment:
 def day(store: Store, when: date) -> Day:
     midnight = datetime.combine(when, time())
     within = Filter().during(midnight, midnight + timedelta(days=1, milliseconds=-1))
-    first_ms, tracks, captions = (
-        to_ms(midnight.replace(tzinfo=UTC)),
-        dict[str | None, Track](),
-        dict[Caption, int](),
-    )
+    first_ms = to_ms(midnight.replace(tzinfo=UTC))
+    tracks: dict[str | None, Track] = {}
+    captions: dict[Caption, int] = {}
 
     def on_the_wall(ms: int, utc_offset: int) -> float:
         return min(max((ms - first_ms) / 1000 + utc_offset, 0), 86_400)
 
     with store.snapshot():
         runs = store.frames.runs(within).tolist()
-        frames = [frame for run_id in runs for frame in store.frames.between(run_id, 0, 2**62, within)]
+        frames = [frame for run_id in runs for frame in store.frames.of_run(run_id, within)]
         breaks = store.breaks.during(within)
     for frame in sorted(frames, key=lambda one: (on_the_wall(one.start_ms, one.utc_offset), one.id)):
         track = tracks.setdefault(frame.monitor, Track(frame.monitor))

@@ -27,6 +27,7 @@ from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
 from recall.store import Store
 from recall.store.lexicon import all_of, any_of, spaced
+from recall.store.reading import HIGHEST_ID
 from recall.store.words import FRESH
 
 MOST_RUNS = 200  # that are looked into
@@ -142,7 +143,7 @@ class WordSearch:
 
     def _all_terms_meet(self, run_id: int) -> bool:
         """A cheap way to rule out a run that merely has each of several terms somewhere."""
-        shared = [(0, 2**62)]  # stretches of frames
+        shared = [(0, HIGHEST_ID)]  # stretches of frames
         for tiers in self._postings if len(self._postings) > 1 else ():
             shown = self._store.words.lifetimes([one for _, found in tiers for one in found.lines_in(run_id)])
             overlaps = {(max(a, c), min(b, d)) for (a, b), (c, d) in product(shared, shown)}

@@ -124,12 +124,13 @@ class Launchd(Manager):
     def start(self) -> bool:
         with suppress(RecallError):  # or it would go on with the old definition
             _run("launchctl", "bootout", f"{self._domain()}/{LABEL}")
+        bootstrap = "launchctl", "bootstrap", self._domain(), str(self.file)
         for _ in range(_TRIES_WHILE_DRAINING):
             with suppress(RecallError):
-                _run("launchctl", "bootstrap", self._domain(), str(self.file))
+                _run(*bootstrap)
                 return True
             time.sleep(1)
-        _run("launchctl", "bootstrap", self._domain(), str(self.file))
+        _run(*bootstrap)
         return True
 
     def uninstall(self) -> None:

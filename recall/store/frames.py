@@ -15,7 +15,7 @@ from recall.errors import RecallError
 from recall.filters import Filter
 from recall.scene import Box, Caption, Window, main_window
 from recall.store.jobs import Jobs, Stage
-from recall.store.reading import integers
+from recall.store.reading import HIGHEST_ID, integers
 from recall.times import to_ms, utc_offset
 from recall.tokens import fold
 
@@ -211,8 +211,8 @@ class Frames:
         last = "SELECT max(id) FROM frames WHERE id IN (SELECT value FROM json_each(?)) GROUP BY run_id"
         return self._select(f"frames.id IN ({last})", (json.dumps(list(ids)),))
 
-    def between(self, run_id: int, first: int, last: int, within: Filter) -> list[Frame]:
-        """Those of the run's frames with ids in this range that touch the filter's period, in order."""
+    def of_run(self, run_id: int, within: Filter, first: int = 0, last: int = HIGHEST_ID) -> list[Frame]:
+        """Those with ids in this range that touch the filter's period, in order."""
         return self._select(
             f"frames.run_id = :run AND frames.id BETWEEN :first AND :last AND {IN_PERIOD.format('frames')}",
             vars(within) | {"run": run_id, "first": first, "last": last},

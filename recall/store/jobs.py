@@ -8,6 +8,7 @@ import apsw
 
 from recall.processes import find_process, this_process
 from recall.store.pictures import HAS_PICTURE
+from recall.store.reading import HIGHEST_ID
 
 MAX_FAILURES = 3
 
@@ -41,7 +42,7 @@ class Backlog:
     """A part of the queue."""
 
     stage: Stage
-    last_frame: int = 2**63 - 1
+    last_frame: int = HIGHEST_ID
     imported_only: bool = False
     run_id: int | None = None
     textless_only: bool = False  # leaves out the frames that came with their text
@@ -58,15 +59,15 @@ class Backlog:
             "run_id = :run_id": self.run_id,
             f"NOT {_UNREAD.format(MAX_FAILURES)}": self.stage == Stage.VISUAL,
         }
-        index = "INDEXED BY jobs_by_frame" if self.run_id else "INDEXED BY prompt_jobs" * self.textless_only
-        return (
-            f"FROM jobs {index} WHERE {' AND '.join(one for one, applies in conditions.items() if applies)}"
-        )
+        where = " AND ".join(one for one, applies in conditions.items() if applies)
+        if self.run_id or self.textless_only:
+            return f"FROM jobs INDEXED BY {'jobs_by_frame' if self.run_id else 'prompt_jobs'} WHERE {where}"
+        return f"FROM jobs WHERE {where}"
 
     @property
     def ready(self) -> str:
         """No vector is made of a picture before its secrets have been painted out."""
-        return self.waiting + f" AND NOT {_UNREAD.format(0)}" * (self.stage == Stage.VISUAL)
+        return f"{self.waiting} AND NOT {_UNREAD.format(0)}" if self.stage == Stage.VISUAL else self.waiting
 
 
 class Jobs:

@@ -8,7 +8,7 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.store.reading import integers
+from recall.store.reading import HIGHEST_ID, integers
 from recall.tokens import LOOKALIKES, tokens
 
 Phrase = Sequence[str]  # tokens in a row
@@ -39,7 +39,9 @@ class Lexicon:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
-    def find(self, expression: str, ids: tuple[int, int], limit: int = -1) -> NDArray[np.int64]:
+    def find(
+        self, expression: str, ids: tuple[int, int] = (0, HIGHEST_ID), limit: int = -1
+    ) -> NDArray[np.int64]:
         """The matching lines with ids in that range, rising. A limit keeps the highest."""
         order = "ASC" if limit < 0 else "DESC"  # FTS5 seeks forwards several times as fast
         query = f"""SELECT rowid AS id FROM line_words WHERE line_words MATCH ? AND rowid BETWEEN ? AND ?

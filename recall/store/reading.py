@@ -8,6 +8,8 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
+HIGHEST_ID = 2**63 - 1
+
 
 @contextmanager
 def snapshot(db: apsw.Connection) -> Iterator[None]:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 import apsw
 
+from recall.store.reading import HIGHEST_ID
+
 # How many rows fill five pages, at their smallest.
 _NEIGHBOURS = {
     "lines": 800,
@@ -53,7 +55,7 @@ def _scrub(db: apsw.Connection, touched: dict[str, list[int]]) -> None:
 
 def _rewrite_around(db: apsw.Connection, table: str, rowids: list[int]) -> None:
     def beyond(rowid: int, rows: int) -> int:
-        sign, order, end = (">", "ASC", 2**63 - 1) if rows > 0 else ("<", "DESC", 0)
+        sign, order, end = (">", "ASC", HIGHEST_ID) if rows > 0 else ("<", "DESC", 0)
         query = f"SELECT rowid FROM {table} WHERE rowid {sign} ? ORDER BY rowid {order} LIMIT 1 OFFSET ?"
         return int(db.execute(query, (rowid, abs(rows))).get or end)
 

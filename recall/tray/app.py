@@ -39,8 +39,9 @@ def observe(home: Home) -> Showing:
         return Showing("paused", str(paused).replace("`recall resume`", "you resume"))
     if report.problems:
         return Showing("trouble", report.problems.get("recorder") or next(iter(report.problems.values())))
-    line = " ".join(["Recording."] * (not report.is_blind) + report.notes[:1])
-    return Showing("paused" if report.is_blind else "recording", line)
+    if report.is_blind:
+        return Showing("paused", " ".join(report.notes[:1]))
+    return Showing("recording", " ".join(["Recording.", *report.notes[:1]]))
 
 
 def run_tray(home: Home) -> None:

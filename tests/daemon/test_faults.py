@@ -30,6 +30,7 @@ from recall.settings import TextSettings
 from recall.store import Store
 from recall.store.jobs import Stage
 from tests.support import (
+    COMMAND,
     add_frames,
     add_read_frames,
     busy_picture,
@@ -40,7 +41,7 @@ from tests.support import (
     wait_for_status,
 )
 
-COMMAND = sys.executable, "-m", "recall"
+GRAB_BYTES = 4 * 1280 * 720
 
 
 @pytest.fixture(autouse=True)
@@ -59,16 +60,14 @@ def test_kills_at_random_moments_lose_nothing():
 
 @pytest.mark.parametrize(("fault", "said"), [(signal.SIGKILL, "died"), (signal.SIGSTOP, "hung")])
 def test_a_frame_that_kills_or_hangs_every_worker_is_set_aside_and_the_queue_moves_on(
-    store, monkeypatch, fault, said
+    home, store, monkeypatch, fault, said
 ):
     monkeypatch.setattr(supervisor, "FIRST_RETRY_SECONDS", 0.1)
     monkeypatch.setattr(supervisor, "_SLOW_POLL_SECONDS", 0.1)
     add_frames(store, [text_picture("lantern")])
     [bad] = add_frames(store, [text_picture(*(f"slow to read {n} " * 4 for n in range(7)))], start=99)
-    watching, problems = (
-        supervisor.Supervisor(Assignment(store.path, store.key, TextSettings()), Budget()),
-        set(),
-    )
+    watching = supervisor.Supervisor(Assignment(Stage.TEXT, home, store.key, TextSettings()), Budget())
+    problems = set()
     try:
         while not set_aside_problem(store, Stage.TEXT):
             query = "SELECT worker FROM jobs WHERE frame_id = ? AND stage = 'text'"
@@ -121,16 +120,20 @@ def test_a_store_from_a_newer_version_is_named_and_left_alone(home):
     )
 
 
-def test_when_writes_fail_it_says_so_and_resumes_once_they_work(desktop):
+def test_when_writes_fail_it_says_so_and_resumes_once_they_work(desktop, home, store):
     desktop.open_terminal((50, 50, 600, 300), "lantern")
     recall("start")
     found("lantern")
     daemon = psutil.Process(recall_json("status")["pid"])
-    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    desktop.type("echo marmalade\n")
-    status = wait_for_status(lambda status: status["state"] == "waiting")
-    assert "cannot be used" in status["problems"][0]
-    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    with Store.open(home) as reader, reader.snapshot():
+        # The limit must leave room for a grab's buffer, so the log is held beyond it.
+        reader.frames.count()
+        store.db.execute("INSERT INTO facts VALUES (hex(zeroblob(?)))", (GRAB_BYTES,))
+        daemon.rlimit(resource.RLIMIT_FSIZE, (GRAB_BYTES, resource.RLIM_INFINITY))
+        desktop.type("echo marmalade\n")
+        status = wait_for_status(lambda status: status["state"] == "waiting")
+        assert "cannot be used" in status["problems"][0]
+        daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert all(Recall().frame(hit.id) for hit in found("marmalade") + found("lantern"))
     wait_for_status(lambda status: (status["state"], status["problems"]) == ("recording", []))
 

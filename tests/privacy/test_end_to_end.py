@@ -12,7 +12,7 @@ from recall import Recall
 from recall.daemon.client import RunningDaemon
 from recall.store import Store
 from tests.services import service
-from tests.support import recall, recall_json, running, text_picture, wait_for, wait_for_status
+from tests.support import COMMAND, recall, recall_json, running, text_picture, wait_for, wait_for_status
 from tests.traces import EVERYWHERE, Traces
 
 LEFT, RIGHT, WHOLE = (0, 0, 630, 400), (640, 0, 630, 400), (0, 0, 1000, 660)
@@ -153,17 +153,9 @@ def test_a_full_run_reaches_no_other_machine_and_writes_nothing_elsewhere(
     monkeypatch.setenv("HF_HUB_CACHE", str(encoder_folder.parents[2]))
     monkeypatch.setenv("TMPDIR", str(scratch))
     desktop.open_terminal(LEFT, "marmalade")
-    watch = [
-        "strace",
-        "-f",
-        "-qq",
-        "--seccomp-bpf",
-        "-e",
-        "connect,sendto,sendmsg,sendmmsg,execve",
-        "-s",
-        "999",
-    ]
-    watch += ["-e", "signal=none", "-A", "-o", log := tmp_path / "calls", sys.executable, "-m", "recall"]
+    strace = "strace -f -qq --seccomp-bpf -e connect,sendto,sendmsg,sendmmsg,execve -e signal=none -s 999"
+    # With -o it would ignore signals, and a failure of this test would then wait for it for ever.
+    watch = [*strace.split(), "--interruptible=waiting", "-A", "-o", log := tmp_path / "calls", *COMMAND]
     with running(*watch, "start", "--foreground") as tracer:
         wait_for_status(lambda status: status["frames"] and status["pending"] == {"text": 0, "visual": 0})
         found = subprocess.check_output([*watch, "search", "marmalade", "--json"], text=True)

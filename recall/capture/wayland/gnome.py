@@ -38,10 +38,8 @@ def install_extension(session: Session) -> bool:
     """False if GNOME is not running. It loads a new extension only at login."""
     if not (found := session.ask(Properties(address_of("org.gnome.Shell")).get("ShellVersion"))):
         return False
-    version, script = (
-        int(found[1].partition(".")[0]),
-        files(__package__).joinpath("gnome.js").read_text("utf-8"),
-    )
+    version = int(found[1].partition(".")[0])
+    script = files(__package__).joinpath("gnome.js").read_text("utf-8")
     versions = range(version, version + _VERSIONS_AHEAD)
     if version < _FIRST_WITH_MODULES:
         script = _OLD_IMPORTS + re.sub(r"^import .*\n|^export default ", "", script, flags=re.MULTILINE)

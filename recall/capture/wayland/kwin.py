@@ -14,16 +14,7 @@ from recall.errors import RecallError
 _NAME = "org.screenrecall.Windows"
 _SCRIPTING = DBusAddress("/Scripting", "org.kde.KWin", "org.kde.kwin.Scripting")
 _EFFECTS = DBusAddress("/Effects", "org.kde.KWin", "org.kde.kwin.Effects")
-_REARRANGING = {
-    "overview",
-    "windowview",
-    "presentwindows",
-    "desktopgrid",
-    "slide",
-    "cube",
-    "zoom",
-    "magnifier",
-}
+_REARRANGING = set("overview windowview presentwindows desktopgrid slide cube zoom magnifier".split())
 _PATIENCE_SECONDS = 1
 
 
@@ -47,7 +38,10 @@ class KWin(Scripted):
                 # KWin gives up on a call after 25 seconds, as in a pause, and then the script is loaded anew.
                 for _ in range(2):
                     held, self._held = self._held, None
-                    bus.send(new_method_return(held)) if held else self._load()
+                    if held:
+                        bus.send(new_method_return(held))
+                    else:
+                        self._load()
                     with suppress(TimeoutError):
                         self._held = call = bus.recv_until_filtered(calls, timeout=_PATIENCE_SECONDS)
                         return str(call.body[0])

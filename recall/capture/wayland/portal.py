@@ -1,14 +1,7 @@
-"""Pixels from the ScreenCast portal, which asks the user once and then keeps to a restore token.
-
-Each look takes one fresh frame of a stream through GStreamer, so the compositor does no work in between.
-"""
+"""Pixels from the ScreenCast portal, which asks the user once and then keeps to a restore token."""
 
 import math
-import os
-import re
 import secrets
-import shutil
-import subprocess
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -25,9 +18,9 @@ from jeepney.wrappers import unwrap_msg
 
 from recall.capture.desktop import Screen, Unready
 from recall.capture.wayland.compositor import Monitor
+from recall.capture.wayland.pipewire import require_gstreamer, take_frame
 from recall.errors import RecallError
 from recall.home import write_private
-from recall.pictures.cells import Pixels
 from recall.scene import Box
 
 _PORTAL = DBusAddress(
@@ -38,7 +31,6 @@ _GRANTED, _CANCELLED = 0, 1
 _RETRY_SECONDS = 600
 _REFUSED = "Sharing the screen was refused; stop and start Recall to be asked again."
 _PATIENCE_SECONDS, _PROMPT_POLL_SECONDS = 10, 2
-_SIZE = re.compile(rb"fdsink.*width=\(int\)(\d+), height=\(int\)(\d+)")
 
 Options = dict[str, tuple[str, Any]]  # each with its D-Bus type
 
@@ -59,17 +51,14 @@ class ScreenCast:
             raise Unready(self._denial)
         if self._denial:
             raise RecallError(self._denial)  # so that it is opened anew
-        if not shutil.which("gst-launch-1.0"):
-            raise RecallError("Recording here needs GStreamer's tools and its base and PipeWire plugins.")
+        require_gstreamer()
         try:
             if not self._bus:
                 self._start()
             self._streams = self._streams or self._await_streams()
             screens = [one for stream in self._streams for one in self._screens_of(*stream, monitors)]
-            missing = len(monitors) - len(screens)
-            self.notes = [
-                f"A monitor is not shared; to choose again, delete {self._token_file} and restart Recall."
-            ] * (missing > 0)
+            note = f"A monitor is not shared; to choose again, delete {self._token_file} and restart Recall."
+            self.notes = [note] if len(screens) < len(monitors) else []
             return screens
         except (DBusErrorResponse, KeyError, OSError):
             raise RecallError(
@@ -130,13 +119,11 @@ class ScreenCast:
                 return dict(results)
 
     def _screens_of(self, node: int, properties: Options, monitors: Sequence[Monitor]) -> list[Screen]:
-        pixels = self._take_frame(node)
+        with self._call("OpenPipeWireRemote", "o", (self._session,), {}) as remote:
+            pixels = take_frame(remote.fileno(), node)
         if not monitors:
-            return [
-                Screen(
-                    str(self._streams.index((node, properties)) + 1), Box(0, 0, *pixels.shape[::-1]), pixels
-                )
-            ]
+            number = self._streams.index((node, properties)) + 1
+            return [Screen(str(number), Box(0, 0, *pixels.shape[::-1]), pixels)]
         place, size = (
             tuple(properties[key][1]) if key in properties else None for key in ("position", "size")
         )
@@ -159,25 +146,3 @@ class ScreenCast:
             "The shared screens cannot be told apart; restart Recall, and share the full workspace."
         )
         raise Unready(self._denial)
-
-    def _take_frame(self, node: int) -> Pixels:
-        with (
-            self._call("OpenPipeWireRemote", "o", (self._session,), {}) as remote,
-            os.fdopen(os.memfd_create("frame"), "w+b") as frame,
-        ):
-            source = f"pipewiresrc fd={remote.fileno()} path={node} num-buffers=1 always-copy=true"
-            pipeline = f"{source} ! videoconvert ! video/x-raw,format=BGRx ! fdsink fd={frame.fileno()}"
-            try:
-                said = subprocess.run(
-                    ["gst-launch-1.0", "--verbose", *pipeline.split()],
-                    pass_fds=(remote.fileno(), frame.fileno()),
-                    capture_output=True,
-                    timeout=_PATIENCE_SECONDS,
-                ).stdout
-            except subprocess.TimeoutExpired:
-                said = b""
-            frame.seek(0)
-            pixels, size = np.frombuffer(frame.read(), np.uint32), _SIZE.search(said)
-        if not size or len(pixels) != int(size[1]) * int(size[2]):
-            raise RecallError("The shared screen gave no picture; is GStreamer's PipeWire plugin installed?")
-        return pixels.reshape(int(size[2]), int(size[1]))
