@@ -1,5 +1,6 @@
 """A child process that works off one stage's queue, or answers searches or the page, and exits when idle."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -103,6 +104,7 @@ def _answer_searches(store: Store, settings_file: Path, pipe: Connection) -> Non
     from recall.search.searcher import Searcher
 
     searcher = Searcher(settings_file)
+    gc.freeze()  # or a full collection, through all that was imported, would now and then double a search
 
     def answer(request: Request) -> Answer:
         # All that can come during a search is its withdrawal, or the daemon's death.

@@ -17,6 +17,8 @@ _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np
 
 Nearest = Iterator[tuple[float, StoredVector]]  # with their cosines, best first
 
+_scanner = ThreadPoolExecutor(1)  # more would take the core that the other routes are using
+
 
 class SignIndex:
     """A copy in memory of the signs in one table, which follows what is added to it."""
@@ -25,7 +27,6 @@ class SignIndex:
         self._ids, self._signs = np.empty(0, np.int64), np.empty((0, 0), np.uint8)
         self._count = 0
         self._last_id: int | None = None
-        self._scanner = ThreadPoolExecutor(1)
 
     def nearest(
         self, vectors: Vectors, maker: Maker, query: Vector, has_run: NDArray[np.bool_] | None
@@ -33,7 +34,7 @@ class SignIndex:
         """In the marked runs, or in all. The scan starts now, on another core, and the rest when asked."""
         self.follow(vectors)
         target, ids, signs = vectors.fit(query), self._ids[: self._count], self._signs[: self._count]
-        return _rescored(vectors, maker, target, self._scanner.submit(_scan, target, ids, signs, has_run))
+        return _rescored(vectors, maker, target, _scanner.submit(_scan, target, ids, signs, has_run))
 
     def follow(self, vectors: Vectors) -> None:
         """Call it within a snapshot of the store."""

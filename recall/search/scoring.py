@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recall.search.spans import Grade, Sighting, Span
 from recall.search.terms import Wanted
@@ -61,6 +62,9 @@ class Scorer:
             new = qualities.keys() - found.keys()
             found |= {term: qualities[term] * (1 if line.is_fresh else FAMILIAR) for term in new}
             (telling if new else rest).append(line)
+            if len(found) == len(self._terms):
+                rest += (match.line for _, match in best_first[len(telling) + len(rest) : _MOST_LINES_SHOWN])
+                break
         has_all = len(found) == len(self._terms)
         if not has_all and not self._is_enough(found):
             return None
@@ -89,14 +93,17 @@ class Scorer:
 
 def meeting_other_terms(matches: Sequence[Match]) -> list[Match]:
     """Those that share a frame with a match of another term."""
-    lifetimes = [(match.line.first_frame, match.line.last_frame) for match in matches]
-    firsts, lasts = np.reshape(lifetimes, (-1, 2)).T
+    lifetimes = np.reshape([(match.line.first_frame, match.line.last_frame) for match in matches], (-1, 2))
     terms_met = np.zeros(len(matches), int)
     for term in {term for match in matches for term in match.qualities}:
-        has_term = np.array([term in match.qualities for match in matches])
-        begun = np.sort(firsts[has_term]).searchsorted(lasts, "right")
-        terms_met += begun > np.sort(lasts[has_term]).searchsorted(firsts, "left")
+        terms_met += share_a_frame(lifetimes, lifetimes[[term in match.qualities for match in matches]])
     return [match for match, count in zip(matches, terms_met, strict=True) if count >= MIN_PARTIAL_TERMS]
+
+
+def share_a_frame(lifetimes: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which of these rows of a first and a last frame overlap any of the others."""
+    begun = np.sort(others[:, 0]).searchsorted(lifetimes[:, 1], "right")
+    return np.greater(begun, np.sort(others[:, 1]).searchsorted(lifetimes[:, 0], "left"))
 
 
 def with_repeated_labels_last(spans: list[Span]) -> list[Span]:

@@ -5,8 +5,8 @@ rest could change the top hits, so a common word costs no more than a rare one.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import product
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,19 +21,20 @@ from recall.search.scoring import (
     Match,
     Scorer,
     meeting_other_terms,
+    share_a_frame,
     with_repeated_labels_last,
 )
 from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
 from recall.store import Store
 from recall.store.lexicon import all_of, any_of, spaced
-from recall.store.reading import HIGHEST_ID
 from recall.store.words import FRESH
 
 MOST_RUNS = 200  # that are looked into
 
 _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if better might follow
 _MOST_PARTIAL_RUNS = 10
+_FIRST_BATCH = 4  # runs
 _LONGEST_CHAIN = 20  # runs, through which a span is traced each way
 _NEWEST_LINES, _MOST_IF_WHOLE = 1500, 30_000  # of a term, that are fetched at once
 _MOST_LINES_COMPARED = 500
@@ -53,9 +54,10 @@ class WordSearch:
         runs, best_qualities = self._scope.runs, self._best_qualities()
         weights = np.array([term.weight for term in self._wanted])
         if (has_all := best_qualities.all(axis=0)).any():
-            bounds = self._score_bounds(weights @ best_qualities, limit)
+            bounds = self._score_bounds(coverage := weights @ best_qualities, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
-            if not self._look_until_settled(runs[order], bounds[order], limit):
+            on_one_line = set(runs[bounds > coverage].tolist())
+            if not self._look_until_settled(runs[order], bounds[order], on_one_line, limit):
                 notify("These words are common, so older times were not searched; give a time to reach them.")
         if not (spans := self._gather(Grade.EVERY_WORD)):
             shares = weights @ (best_qualities > 0)
@@ -71,9 +73,8 @@ class WordSearch:
     def _fetch(self, term: Wanted) -> list[tuple[float, Postings]]:
         """A term alone needs only its newest lines, but whole lists tell which runs have several terms."""
         most = _MOST_IF_WHOLE if len(self._wanted) > 1 and term.lines < _MOST_IF_WHOLE else _NEWEST_LINES
-        return [
-            (quality, Postings(self._store.lexicon, one, self._scope, most)) for quality, one in term.tiers
-        ]
+        fetch = partial(Postings, self._store.lexicon, scope=self._scope, enough=most, expected=term.lines)
+        return [(quality, fetch(expression)) for quality, expression in term.tiers]
 
     def _best_qualities(self) -> NDArray[np.float64]:
         """[terms, runs]"""
@@ -92,8 +93,9 @@ class WordSearch:
             if all(any(one.may_be_in(fresh).any() for _, one in tiers) for tiers in self._postings)
         ]
 
-        def find(expression: str, most: int) -> Postings:
-            return Postings(self._store.lexicon, expression, self._scope, most, kinds)
+        def find(expression: str, enough: int) -> Postings:
+            rarest = min(term.lines for term in self._wanted)
+            return Postings(self._store.lexicon, expression, self._scope, enough, rarest, kinds)
 
         def worth(ids: NDArray[np.int64]) -> NDArray[np.float64]:
             fresh, any_kind = (np.isin(self._scope.runs, runs_of(some)) for some in (ids[ids >= FRESH], ids))
@@ -102,7 +104,8 @@ class WordSearch:
         if len(self._wanted) == 1 and " " not in self._as_typed:
             return 3 * coverage
         together = find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
-        if together.is_whole:  # the index would go through every "the" that the phrase holds
+        # A few lines are quicker to read than every "the" that the phrase holds.
+        if together.is_whole and len(together.ids) <= _MOST_LINES_COMPARED:
             lines = self._store.words.get_many(together.ids.tolist())
             as_typed = np.array([line.id for line in lines if self._scorer.is_as_typed(line)], np.int64)
         else:
@@ -111,17 +114,20 @@ class WordSearch:
         bounds: NDArray[np.float64] = coverage + on_one_line + worth(as_typed)
         return bounds
 
-    def _look_until_settled(self, runs: NDArray[np.int64], bounds: NDArray[np.float64], limit: int) -> bool:
-        """False if it gave up."""
+    def _look_until_settled(
+        self, runs: NDArray[np.int64], bounds: NDArray[np.float64], sure: set[int], limit: int
+    ) -> bool:
+        """False if it gave up. In the `sure` runs, the terms are known to meet."""
         scores: dict[object, float] = defaultdict(float)  # by page
+        within_reach = runs[: max(MOST_RUNS, 3 * limit)].tolist()
+        is_worth_a_look = self._worth_a_look(within_reach, sure)
         for looked, (run_id, bound) in enumerate(zip(runs.tolist(), bounds, strict=True)):
             if len(scores) >= limit and (looked >= _PATIENT_RUNS or sorted(scores.values())[-limit] >= bound):
                 return True
-            if looked == max(MOST_RUNS, 3 * limit):
+            if looked == len(within_reach):
                 return False
-            if not self._all_terms_meet(run_id):
-                continue
-            for span in gather(one for one in self._look_into(run_id) if one.grade == Grade.EVERY_WORD):
+            sightings = self._look_into(run_id) if next(is_worth_a_look) else []
+            for span in gather(one for one in sightings if one.grade == Grade.EVERY_WORD):
                 page = span.best.caption, span.best.lines[0].text
                 scores[page] = max(scores[page], span.best.score)
         return True
@@ -141,15 +147,24 @@ class WordSearch:
     def _gather(self, grade: Grade) -> list[Span]:
         return gather(one for sightings in self._by_run.values() for one in sightings if one.grade == grade)
 
-    def _all_terms_meet(self, run_id: int) -> bool:
-        """A cheap way to rule out a run that merely has each of several terms somewhere."""
-        shared = [(0, HIGHEST_ID)]  # stretches of frames
-        for tiers in self._postings if len(self._postings) > 1 else ():
-            shown = self._store.words.lifetimes([one for _, found in tiers for one in found.lines_in(run_id)])
-            overlaps = {(max(a, c), min(b, d)) for (a, b), (c, d) in product(shared, shown)}
-            if not (shared := [(first, last) for first, last in overlaps if first <= last]):
-                return False
-        return True
+    def _worth_a_look(self, runs: list[int], sure: set[int]) -> Iterator[bool]:
+        """Cheaply rules out runs that merely have each of several terms somewhere, a batch at a time."""
+        batch: set[int] = set()
+        for at, run_id in enumerate(runs):
+            if run_id not in sure and run_id not in batch:
+                batch = set(runs[at : at + max(_FIRST_BATCH, at)]) - sure
+                sure = sure | self._where_terms_meet(batch)
+            yield run_id in sure
+
+    def _where_terms_meet(self, runs: set[int]) -> set[int]:
+        """The runs in which a line of the rarest term shares a frame with each other term."""
+        rarest = None
+        for tiers in self._postings:
+            ids = [line for run_id in runs for _, found in tiers for line in found.lines_in(run_id)]
+            lines = self._store.words.lifetimes(ids)
+            rarest = lines if rarest is None else rarest[share_a_frame(rarest[:, 1:], lines[:, 1:])]
+            runs = set(runs_of(rarest[:, 0]).tolist())
+        return runs
 
     def _look_into(self, run_id: int) -> list[Sighting]:
         if run_id not in self._by_run:

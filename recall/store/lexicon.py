@@ -39,14 +39,10 @@ class Lexicon:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
-    def find(
-        self, expression: str, ids: tuple[int, int] = (0, HIGHEST_ID), limit: int = -1
-    ) -> NDArray[np.int64]:
-        """The matching lines with ids in that range, rising. A limit keeps the highest."""
-        order = "ASC" if limit < 0 else "DESC"  # FTS5 seeks forwards several times as fast
-        query = f"""SELECT rowid AS id FROM line_words WHERE line_words MATCH ? AND rowid BETWEEN ? AND ?
-            ORDER BY rowid {order} LIMIT ?"""
-        return np.sort(integers(self._db, query, (expression, *ids, limit)))
+    def find(self, expression: str, ids: tuple[int, int] = (0, HIGHEST_ID)) -> NDArray[np.int64]:
+        """The matching lines with ids in that range, rising."""
+        query = "SELECT rowid AS id FROM line_words(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
+        return integers(self._db, query, (expression, *ids))
 
     def rough_line_count(self) -> int:
         return _LINES_PER_FRAME * int(self._db.execute("SELECT coalesce(max(id), 1) FROM frames").get)

@@ -51,6 +51,7 @@ class Store:
             self.db = db = connect(path, key)
             db.set_busy_timeout(_BUSY_TIMEOUT_MS)
             db.transaction_mode = "IMMEDIATE"
+            db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)  # or FTS5 plans each look-up of a word anew
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
             db.pragma("synchronous", "normal")

@@ -6,9 +6,12 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import apsw
+import numpy as np
+from numpy.typing import NDArray
 
 from recall.scene import Box, Caption, Line
 from recall.store.frames import Frame, caption_id, with_caption
+from recall.store.reading import integers
 
 SERIAL_BITS, RUN_BITS = 22, 24
 FRESH = 1 << (SERIAL_BITS + RUN_BITS)
@@ -98,16 +101,11 @@ class Words:
     def get_many(self, ids: Collection[int]) -> list[StoredLine]:
         return self._select("lines.id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
-    def lifetimes(self, ids: Collection[int]) -> list[tuple[int, int]]:
-        """The first and last frame of each stretch in which any of these lines of one run is shown."""
-        query = "SELECT first_frame, last_frame FROM lines WHERE id IN (SELECT value FROM json_each(?))"
-        stretches: list[tuple[int, int]] = []
-        for first, last in sorted(self._db.execute(query, (json.dumps(list(ids)),))):
-            if stretches and first <= stretches[-1][1] + 1:
-                stretches[-1] = stretches[-1][0], max(last, stretches[-1][1])
-            else:
-                stretches.append((first, last))
-        return stretches
+    def lifetimes(self, ids: Collection[int]) -> NDArray[np.int64]:
+        """A row for each line: its id, first frame and last frame."""
+        query = """SELECT concat_ws(',', lines.id, first_frame, last_frame) AS id
+            FROM json_each(?) CROSS JOIN lines ON lines.id = value"""
+        return integers(self._db, query, (json.dumps(list(ids)),)).reshape(-1, 3)
 
     def of_run(self, run_id: int) -> list[StoredLine]:
         return self._select("lines.run_id = ?", run_id)

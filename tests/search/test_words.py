@@ -5,9 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recall import Recall, RecallError
+from recall.filters import Filter
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
-from recall.search import postings, words
+from recall.search import words
+from recall.search.postings import Postings
+from recall.search.query import literal
+from recall.search.scope import Scope
 from tests.support import add_read_frames, at
 
 
@@ -116,7 +120,8 @@ some_words = st.lists(st.sampled_from(["ant", "bee", "cow"]), min_size=1, max_si
 def test_hits_are_the_longest_stretches_that_show_every_word(
     store, search, monkeypatch, screens, wanted, most
 ):
-    monkeypatch.setattr(words, "Postings", lambda *some: postings.Postings(*some[:3], most))
+    for name in ("_NEWEST_LINES", "_MOST_IF_WHOLE", "_MOST_LINES_COMPARED", "_FIRST_BATCH"):
+        monkeypatch.setattr(words, name, most)
     start = next(starts)
     add_read_frames(store, screens, start)
     shows_all = [set(wanted) <= set(" ".join(screen).split()) for screen in screens]
@@ -127,6 +132,21 @@ def test_hits_are_the_longest_stretches_that_show_every_word(
             expected.append((at(start + 2 * numbers[0]), at(start + 2 * numbers[-1] + 2)))
     hits = search(" ".join(f'"{word}"' for word in wanted), since=at(start))
     assert sorted((one.start, one.end) for hit in hits for one in [hit, *hit.also]) == expected
+
+
+@given(st.lists(st.lists(some_words.map(" ".join), max_size=2), min_size=1, max_size=9), st.integers(1, 9))
+def test_postings_give_each_run_its_matches_however_few_are_fetched_at_once(store, screens, enough):
+    start = next(starts)
+    for number, screen in enumerate(screens):
+        add_read_frames(store, [screen], start + 10 * number)
+    scope = Scope(store, literal("ant", Filter().during(at(start), None)))
+    found = Postings(store.lexicon, '"ant"', scope, enough, expected=10**6)
+    for run_id, may_be_there in zip(
+        scope.runs.tolist(), found.may_be_in(True) | found.may_be_in(False), strict=True
+    ):
+        holding = [line.id for line in store.words.of_run(run_id) if "ant" in line.text]
+        assert sorted(found.lines_in(run_id)) == sorted(holding)
+        assert may_be_there or not holding
 
 
 @pytest.mark.parametrize("typed", ["xqzvkw", "48214", '"marma"', "make cake lake", "%*?"])
