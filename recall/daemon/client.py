@@ -7,8 +7,6 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
-from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -94,7 +92,7 @@ class RunningDaemon:
         self._request("POST", "/drop_caches", _REPORT_SECONDS)
 
     def search(self, request: Request) -> Answer:
-        body = json.dumps(asdict(request), default=datetime.isoformat).encode()
+        body = request.to_json().encode()
         return Answer.from_json(self._request("POST", "/search", _QUERY_SECONDS, body, "application/json"))
 
     def embed(self, text_or_png: str | bytes) -> LooksVector:

@@ -32,6 +32,7 @@ from recall.store.keys import Key
 SEARCH, VIEWING = "search", "viewing"
 IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 300, VIEWING: 300}
 _NICENESS = 19
+_OBJECTS_OF_A_SEARCH = 100_000
 
 View = Callable[[Store], object]  # a question to the viewing worker
 
@@ -104,7 +105,7 @@ def _answer_searches(store: Store, settings_file: Path, pipe: Connection) -> Non
     from recall.search.searcher import Searcher
 
     searcher = Searcher(settings_file)
-    gc.freeze()  # or a full collection, through all that was imported, would now and then double a search
+    gc.set_threshold(_OBJECTS_OF_A_SEARCH)  # they are freed at its end, so collecting meanwhile is in vain
 
     def answer(request: Request) -> Answer:
         # All that can come during a search is its withdrawal, or the daemon's death.

@@ -1,5 +1,6 @@
 """What a search takes and gives, in plain types that load at once and travel as JSON."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Self
@@ -22,6 +23,9 @@ class Request:
     now: datetime  # the asker's, with their UTC offset
     text_vector: LooksVector | None = None  # of the `looks_text` of an earlier answer
     like: LooksVector | int | None = None  # a picture's, or a frame's id
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=lambda one: one.isoformat() if one is self.now else vars(one))
 
 
 @dataclass(frozen=True)

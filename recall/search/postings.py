@@ -13,34 +13,38 @@ from recall.store.words import FRESH, SERIAL_BITS, ids_of_runs
 
 _GROWTH = 3  # of each further stretch of runs that is fetched
 
+LineIds = NDArray[np.int64]
+
 
 class Postings:
-    def __init__(
-        self,
-        lexicon: Lexicon,
-        expression: str,
-        scope: Scope,
-        enough: int,
-        expected: int,
-        kinds: Collection[bool] = (True, False),
-    ) -> None:
-        """Fetches the newest runs' matches until it has `enough`, of at most about `expected` in all.
-
-        `kinds` tells which of fresh and familiar lines could match.
-        """
-        self._lexicon, self._expression, self._runs = lexicon, expression, scope.runs
-        self._ids = dict.fromkeys((True, False), np.empty(0, np.int64))  # rising
+    def __init__(self, lexicon: Lexicon, expression: str, scope: Scope, expected: int) -> None:
+        """About `expected` lines match in the whole store, or fewer."""
+        self._lexicon, self._expression, self._runs, self._expected = (
+            lexicon,
+            expression,
+            scope.runs,
+            expected,
+        )
+        self._ids = dict.fromkeys((True, False), np.empty(0, np.int64))  # of fresh and familiar lines, rising
         self._known_from = dict.fromkeys((True, False), 0)  # the lowest run whose matches are all in hand
-        self.lines_in = cache(self._lines_in)
-        for fresh in kinds:
-            self._fetch_newest(fresh, enough, expected)
+        self._find = cache(self._find_in_runs)
+
+    def fetch(self, fresh: bool, enough: int) -> None:
+        """The newest, stretch by stretch: with secure-delete, FTS5 reads a whole list to go backwards."""
+        lowest, last = int(self._runs.min()), int(self._runs.max())
+        length = math.ceil(last * enough / max(self._expected, 1))
+        while last >= lowest and len(self._ids[fresh]) < enough:
+            first = max(lowest, last - length + 1)
+            self._ids[fresh] = np.concatenate([self._find(first, last, fresh), self._ids[fresh]])
+            last, length = first - 1, _GROWTH * length
+        self._known_from[fresh] = last + 1 if last >= lowest else 0
 
     @property
     def is_whole(self) -> bool:
         return not any(self._known_from.values())
 
     @property
-    def ids(self) -> NDArray[np.int64]:
+    def ids(self) -> LineIds:
         """Those in hand."""
         return np.concatenate(list(self._ids.values()))
 
@@ -48,29 +52,24 @@ class Postings:
         """For each run of the scope."""
         return np.isin(self._runs, runs_of(self._ids[fresh])) | (self._runs < self._known_from[fresh])
 
-    def _fetch_newest(self, fresh: bool, enough: int, expected: int) -> None:
-        """Stretch by stretch, since with secure-delete FTS5 reads a word's whole list to go backwards."""
-        lowest, last = int(self._runs.min()), int(self._runs.max())
-        length = math.ceil(last * enough / max(expected, 1))
-        while last >= lowest and len(self._ids[fresh]) < enough:
-            first = max(lowest, last - length + 1)
-            self._ids[fresh] = np.concatenate([self._find(first, last, fresh), self._ids[fresh]])
-            last, length = first - 1, _GROWTH * length
-        self._known_from[fresh] = last + 1 if last >= lowest else 0
-
-    def _lines_in(self, run_id: int) -> list[int]:
+    def lines_in(self, runs: Collection[int]) -> list[int]:
         found = []
         for fresh, ids in self._ids.items():
-            if run_id < self._known_from[fresh]:
+            in_hand = [ids_of_runs(one, one, fresh) for one in runs if one >= self._known_from[fresh]]
+            for start, end in ids.searchsorted(
+                np.array(in_hand, np.int64).reshape(-1, 2) + np.arange(2)
+            ).tolist():
+                found += ids[start:end].tolist()
+            for run_id in (one for one in runs if one < self._known_from[fresh]):
                 found += self._find(run_id, run_id, fresh).tolist()
-            else:
-                lowest, highest = ids_of_runs(run_id, run_id, fresh)
-                found += ids[ids.searchsorted(lowest) : ids.searchsorted(highest, "right")].tolist()
         return found
 
-    def _find(self, first_run: int, last_run: int, fresh: bool) -> NDArray[np.int64]:
-        return self._lexicon.find(self._expression, ids_of_runs(first_run, last_run, fresh))
+    def _find_in_runs(self, first: int, last: int, fresh: bool) -> LineIds:
+        return self._lexicon.find(self._expression, ids_of_runs(first, last, fresh))
 
 
-def runs_of(line_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+Tiers = list[tuple[float, Postings]]  # of one term, by quality, best first
+
+
+def runs_of(line_ids: LineIds) -> LineIds:
     return line_ids % FRESH >> SERIAL_BITS

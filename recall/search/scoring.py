@@ -32,7 +32,7 @@ class Match(NamedTuple):
 class Scorer:
     def __init__(self, terms: Sequence[Wanted], as_typed: str) -> None:
         self._terms = terms
-        self._as_typed = as_typed
+        self.as_typed = as_typed
         self._required = {number for number, term in enumerate(terms) if term.quoted}
 
     def sightings(self, frames: Sequence[Frame], matches: Sequence[Match]) -> Iterator[Sighting]:
@@ -51,7 +51,7 @@ class Scorer:
                 yield from (Sighting(frame, *sighting[1:]) for frame, _ in alike)
 
     def is_as_typed(self, line: StoredLine) -> bool:
-        return f" {self._as_typed}" in f" {spaced(line.text)}"
+        return f" {self.as_typed}" in f" {spaced(line.text)}"
 
     def _sighting(self, frame: Frame, best_first: list[tuple[float, Match]]) -> Sighting | None:
         """A frame scores for the terms that it shows anywhere, and again for its best line."""

@@ -6,16 +6,16 @@ rest could change the top hits, so a common word costs no more than a rare one.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.search.postings import Postings, runs_of
+from recall.search.bounds import LineBounds, best_qualities
+from recall.search.postings import Postings, Tiers, runs_of
 from recall.search.query import Query
 from recall.search.scope import Scope
 from recall.search.scoring import (
-    FAMILIAR,
     MIN_PARTIAL_SHARE,
     MIN_PARTIAL_TERMS,
     Match,
@@ -27,8 +27,7 @@ from recall.search.scoring import (
 from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
 from recall.store import Store
-from recall.store.lexicon import all_of, any_of, spaced
-from recall.store.words import FRESH
+from recall.store.lexicon import spaced
 
 MOST_RUNS = 200  # that are looked into
 
@@ -37,31 +36,30 @@ _MOST_PARTIAL_RUNS = 10
 _FIRST_BATCH = 4  # runs
 _LONGEST_CHAIN = 20  # runs, through which a span is traced each way
 _NEWEST_LINES, _MOST_IF_WHOLE = 1500, 30_000  # of a term, that are fetched at once
-_MOST_LINES_COMPARED = 500
-_AS_TYPED_PER_HIT = 6
 
 
 class WordSearch:
     def __init__(self, store: Store, scope: Scope, query: Query, wanted: list[Wanted]) -> None:
         self._store, self._scope, self._wanted = store, scope, wanted
-        self._as_typed = spaced(query.text)
-        self._scorer = Scorer(wanted, self._as_typed)
+        self._scorer = Scorer(wanted, spaced(query.text))
         self._postings = [self._fetch(term) for term in wanted]
         self._by_run: dict[int, list[Sighting]] = {}
 
     def spans(self, limit: int, notify: Callable[[str], None]) -> list[Span]:
         """Those that show every term, or if there are none, those that show the weightier part."""
-        runs, best_qualities = self._scope.runs, self._best_qualities()
+        runs, qualities = self._scope.runs, best_qualities(self._scope, self._postings)
         weights = np.array([term.weight for term in self._wanted])
-        if (has_all := best_qualities.all(axis=0)).any():
-            bounds = self._score_bounds(coverage := weights @ best_qualities, limit)
+        if (has_all := qualities.all(axis=0)).any():
+            coverage = weights @ qualities
+            by_line = LineBounds(self._store, self._scope, self._wanted, self._postings)
+            bounds = coverage + by_line.beyond(coverage, self._scorer, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
             on_one_line = set(runs[bounds > coverage].tolist())
             if not self._look_until_settled(runs[order], bounds[order], on_one_line, limit):
                 notify("These words are common, so older times were not searched; give a time to reach them.")
         if not (spans := self._gather(Grade.EVERY_WORD)):
-            shares = weights @ (best_qualities > 0)
-            enough = (shares >= MIN_PARTIAL_SHARE) & ((best_qualities > 0).sum(axis=0) >= MIN_PARTIAL_TERMS)
+            shares = weights @ (qualities > 0)
+            enough = (shares >= MIN_PARTIAL_SHARE) & ((qualities > 0).sum(axis=0) >= MIN_PARTIAL_TERMS)
             for run_id in runs[enough][np.argsort(-shares[enough], kind="stable")][:_MOST_PARTIAL_RUNS]:
                 self._look_into(int(run_id))
             return self._gather(Grade.GUESS)
@@ -70,49 +68,14 @@ class WordSearch:
             self._trace(span.sightings[-1], later=True)
         return with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
 
-    def _fetch(self, term: Wanted) -> list[tuple[float, Postings]]:
+    def _fetch(self, term: Wanted) -> Tiers:
         """A term alone needs only its newest lines, but whole lists tell which runs have several terms."""
         most = _MOST_IF_WHOLE if len(self._wanted) > 1 and term.lines < _MOST_IF_WHOLE else _NEWEST_LINES
-        fetch = partial(Postings, self._store.lexicon, scope=self._scope, enough=most, expected=term.lines)
-        return [(quality, fetch(expression)) for quality, expression in term.tiers]
-
-    def _best_qualities(self) -> NDArray[np.float64]:
-        """[terms, runs]"""
-        best = np.zeros((len(self._wanted), len(self._scope.runs)))
-        for row, tiers in zip(best, self._postings, strict=True):
-            for quality, postings in tiers:
-                worth = np.where(postings.may_be_in(True), 1, FAMILIAR * postings.may_be_in(False))
-                np.maximum(row, quality * worth, out=row)
-        return best
-
-    def _score_bounds(self, coverage: NDArray[np.float64], limit: int) -> NDArray[np.float64]:
-        """Each run may score for its terms, for having them on one line, and for that line being as typed."""
-        kinds = [
-            fresh
-            for fresh in (True, False)
-            if all(any(one.may_be_in(fresh).any() for _, one in tiers) for tiers in self._postings)
-        ]
-
-        def find(expression: str, enough: int) -> Postings:
-            rarest = min(term.lines for term in self._wanted)
-            return Postings(self._store.lexicon, expression, self._scope, enough, rarest, kinds)
-
-        def worth(ids: NDArray[np.int64]) -> NDArray[np.float64]:
-            fresh, any_kind = (np.isin(self._scope.runs, runs_of(some)) for some in (ids[ids >= FRESH], ids))
-            return np.where(fresh, 1, FAMILIAR * any_kind)
-
-        if len(self._wanted) == 1 and " " not in self._as_typed:
-            return 3 * coverage
-        together = find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
-        # A few lines are quicker to read than every "the" that the phrase holds.
-        if together.is_whole and len(together.ids) <= _MOST_LINES_COMPARED:
-            lines = self._store.words.get_many(together.ids.tolist())
-            as_typed = np.array([line.id for line in lines if self._scorer.is_as_typed(line)], np.int64)
-        else:
-            as_typed = find(any_of([self._as_typed.split()]), _AS_TYPED_PER_HIT * max(limit, 10)).ids
-        on_one_line = coverage if len(self._wanted) == 1 else np.minimum(coverage, worth(together.ids))
-        bounds: NDArray[np.float64] = coverage + on_one_line + worth(as_typed)
-        return bounds
+        lexicon = self._store.lexicon
+        tiers = [(quality, Postings(lexicon, one, self._scope, term.lines)) for quality, one in term.tiers]
+        for (_, postings), fresh in product(tiers, (True, False)):
+            postings.fetch(fresh, most)
+        return tiers
 
     def _look_until_settled(
         self, runs: NDArray[np.int64], bounds: NDArray[np.float64], sure: set[int], limit: int
@@ -160,7 +123,7 @@ class WordSearch:
         """The runs in which a line of the rarest term shares a frame with each other term."""
         rarest = None
         for tiers in self._postings:
-            ids = [line for run_id in runs for _, found in tiers for line in found.lines_in(run_id)]
+            ids = [line for _, found in tiers for line in found.lines_in(runs)]
             lines = self._store.words.lifetimes(ids)
             rarest = lines if rarest is None else rarest[share_a_frame(rarest[:, 1:], lines[:, 1:])]
             runs = set(runs_of(rarest[:, 0]).tolist())
@@ -181,7 +144,7 @@ class WordSearch:
         qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
         for term, tiers in enumerate(self._postings):
             for quality, postings in tiers:
-                for line_id in postings.lines_in(run_id):
+                for line_id in postings.lines_in([run_id]):
                     qualities[line_id].setdefault(term, quality)
         lines = self._store.words.get_many(qualities)
         return [Match(line, qualities[line.id]) for line in lines if self._scope.within.admits(line.caption)]

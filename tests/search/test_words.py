@@ -8,7 +8,7 @@ from recall import Recall, RecallError
 from recall.filters import Filter
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
-from recall.search import words
+from recall.search import bounds, words
 from recall.search.postings import Postings
 from recall.search.query import literal
 from recall.search.scope import Scope
@@ -120,8 +120,9 @@ some_words = st.lists(st.sampled_from(["ant", "bee", "cow"]), min_size=1, max_si
 def test_hits_are_the_longest_stretches_that_show_every_word(
     store, search, monkeypatch, screens, wanted, most
 ):
-    for name in ("_NEWEST_LINES", "_MOST_IF_WHOLE", "_MOST_LINES_COMPARED", "_FIRST_BATCH"):
+    for name in ("_NEWEST_LINES", "_MOST_IF_WHOLE", "_FIRST_BATCH"):
         monkeypatch.setattr(words, name, most)
+    monkeypatch.setattr(bounds, "_MOST_LINES_COMPARED", most)
     start = next(starts)
     add_read_frames(store, screens, start)
     shows_all = [set(wanted) <= set(" ".join(screen).split()) for screen in screens]
@@ -140,12 +141,14 @@ def test_postings_give_each_run_its_matches_however_few_are_fetched_at_once(stor
     for number, screen in enumerate(screens):
         add_read_frames(store, [screen], start + 10 * number)
     scope = Scope(store, literal("ant", Filter().during(at(start), None)))
-    found = Postings(store.lexicon, '"ant"', scope, enough, expected=10**6)
+    found = Postings(store.lexicon, '"ant"', scope, expected=10**6)
+    for fresh in (True, False):
+        found.fetch(fresh, enough)
     for run_id, may_be_there in zip(
         scope.runs.tolist(), found.may_be_in(True) | found.may_be_in(False), strict=True
     ):
         holding = [line.id for line in store.words.of_run(run_id) if "ant" in line.text]
-        assert sorted(found.lines_in(run_id)) == sorted(holding)
+        assert sorted(found.lines_in([run_id])) == sorted(holding)
         assert may_be_there or not holding
 
 
