@@ -1,6 +1,6 @@
 """Runs the real daemon on a desktop that changes at every look, with searches and retention going on.
 
-To speed it up, four small monitors are recorded, with no wait around each grab.
+To speed it up, three small monitors are recorded, with no wait around each grab or between the stages.
 """
 
 import statistics
@@ -19,9 +19,10 @@ from recall.daemon.client import RunningDaemon
 from recall.home import Home
 from recall.store import Store
 
-MONITORS, WIDTH, HEIGHT = 4, 256, 128
+MONITORS, WIDTH, HEIGHT = 3, 256, 128
 SETTINGS = 'capture.interval = 0.1\nvisual.model = "off"\nindexing.cores = 64\nstorage.max_size = "8MB"\n'
 SPED_UP = """from recall.capture import camera; camera.LEAD_SECONDS = camera.LAG_SECONDS = 0
+from recall.daemon import budget; budget._LEAD_SECONDS = 0
 from recall.cli import main; main(["start", "--foreground"])"""
 # A new title makes a frame even in a window that never rests.
 CHANGING = r"""printf '\e[?25l'; words=($(tr -cs a-z ' ' < /usr/share/common-licenses/GPL-3))

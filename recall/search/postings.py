@@ -19,15 +19,10 @@ LineIds = NDArray[np.int64]
 class Postings:
     def __init__(self, lexicon: Lexicon, expression: str, scope: Scope, expected: int) -> None:
         """About `expected` lines match in the whole store, or fewer."""
-        self._lexicon, self._expression, self._runs, self._expected = (
-            lexicon,
-            expression,
-            scope.runs,
-            expected,
-        )
+        self._runs, self._expected = scope.runs, expected
+        self._find = cache(lambda *runs_and_kind: lexicon.find(expression, ids_of_runs(*runs_and_kind)))
         self._ids = dict.fromkeys((True, False), np.empty(0, np.int64))  # of fresh and familiar lines, rising
         self._known_from = dict.fromkeys((True, False), 0)  # the lowest run whose matches are all in hand
-        self._find = cache(self._find_in_runs)
 
     def fetch(self, fresh: bool, enough: int) -> None:
         """The newest, stretch by stretch: with secure-delete, FTS5 reads a whole list to go backwards."""
@@ -63,9 +58,6 @@ class Postings:
             for run_id in (one for one in runs if one < self._known_from[fresh]):
                 found += self._find(run_id, run_id, fresh).tolist()
         return found
-
-    def _find_in_runs(self, first: int, last: int, fresh: bool) -> LineIds:
-        return self._lexicon.find(self._expression, ids_of_runs(first, last, fresh))
 
 
 Tiers = list[tuple[float, Postings]]  # of one term, by quality, best first

@@ -1,6 +1,6 @@
 """The part of the history that a query's filters and excluded words leave."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ class Scope:
     def __init__(self, store: Store, query: Query) -> None:
         self._store = store
         self._excluded = any_of(term.tokens for term in query.excluded)
-        self._excluded_lines = cache(self._find_excluded_lines)
+        self._excluded_lines = cache(partial(_lines_matching, store, self._excluded))
         self.within = query.within
         self.runs = store.frames.runs(query.within)  # newest first
         self.has_run: NDArray[np.bool_] | None = None  # by id, the last standing for all higher; None for all
@@ -33,9 +33,7 @@ class Scope:
             frames = [frame for frame in frames if not line.first_frame <= frame.id <= line.last_frame]
         return frames
 
-    def _find_excluded_lines(self, run_id: int) -> list[StoredLine]:
-        found = [
-            self._store.lexicon.find(self._excluded, ids_of_runs(run_id, run_id, fresh))
-            for fresh in (True, False)
-        ]
-        return self._store.words.get_many(np.concatenate(found).tolist())
+
+def _lines_matching(store: Store, expression: str, run_id: int) -> list[StoredLine]:
+    found = [store.lexicon.find(expression, ids_of_runs(run_id, run_id, fresh)) for fresh in (True, False)]
+    return store.words.get_many(np.concatenate(found).tolist())
