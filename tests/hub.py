@@ -10,7 +10,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder = folder
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.refuses = False
+        self.refuses = self.breaks_off = False
         self.paths = []
         self.finish_weights = threading.Event()  # until set, the weights stop halfway
         self.finish_weights.set()
@@ -38,10 +38,14 @@ class _Handler(BaseHTTPRequestHandler):
         return data
 
     def do_GET(self):
+        if self.server.breaks_off and "Range" in self.headers:
+            return
         data = self.do_HEAD()
         self.wfile.write(data[: len(data) // 2])
         if self.path.endswith(".safetensors"):
             self.server.finish_weights.wait()
+            if self.server.breaks_off:
+                return
         self.wfile.write(data[len(data) // 2 :])
 
     def log_message(self, *_):

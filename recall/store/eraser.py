@@ -13,6 +13,7 @@ from recall.store.frames import Frames
 from recall.store.jobs import Jobs, Stage
 from recall.store.pictures import Pictures
 from recall.store.scrubbing import scrubbing
+from recall.store.transactions import transaction
 from recall.store.words import Words
 
 READER_PATIENCE_SECONDS = 60
@@ -51,13 +52,13 @@ class Eraser:
     def delete_pictures(self, frame_ids: Collection[int]) -> None:
         """The frames keep whatever has been indexed of them."""
         for run_id, ids in self._by_run(frame_ids):
-            with self._db:
+            with transaction(self._db):
                 self._delete_pictures(run_id, ids)
                 self._replace_stand_ins(run_id, ids)
 
     def delete_frames(self, frame_ids: Collection[int]) -> None:
         for run_id, ids in self._by_run(frame_ids):
-            with self._db:
+            with transaction(self._db):
                 self._delete_pictures(run_id, ids)
                 parameters = {"run": run_id, "ids": json.dumps(ids)}
                 self._db.execute(f"DELETE FROM frames WHERE id IN {_GIVEN}", parameters)
@@ -90,7 +91,7 @@ class Eraser:
         """In one go. Frame ids are still not used again."""
         db = self._db
         db.pragma("secure_delete", "fast")  # whole pages are cut from the file in any case
-        with db:
+        with transaction(db):
             unindexing = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'unindex_line'").get
             db.execute(_DELETE_EVERYTHING + unindexing)
             db.execute("PRAGMA incremental_vacuum").fetchall()
@@ -110,7 +111,7 @@ class Eraser:
                     AND NOT EXISTS (SELECT 1 FROM jobs WHERE frame_id = frames.id AND stage = 'text')
             )"""
         for (run_id,) in list(self._db.execute(ripe, (recorded_until_ms,))):
-            with self._db:
+            with transaction(self._db):
                 self._pictures.erase_unshown(run_id)
                 self._facts.add(Fact.LOG_HOLDS_ERASED)
 

@@ -9,6 +9,7 @@ import apsw
 from recall.processes import find_process, this_process
 from recall.store.pictures import HAS_PICTURE
 from recall.store.reading import HIGHEST_ID
+from recall.store.transactions import transaction
 
 MAX_FAILURES = 3
 
@@ -91,7 +92,7 @@ class Jobs:
     def require_vectors_of(self, stage: Stage, model_id: int) -> None:
         """Makes the stage's jobs exactly the frames that lack vectors of this model."""
         parameters = {"stage": stage, "model": model_id}
-        with self._db:
+        with transaction(self._db):
             if self._model_of(stage) != model_id:
                 done = _HAS_VECTORS[stage].format(frame="jobs.frame_id")
                 self._db.execute(f"DELETE FROM jobs WHERE stage = :stage AND {done}", parameters)
@@ -117,7 +118,7 @@ class Jobs:
 
     def take(self, backlog: Backlog) -> int | None:
         """Claims a frame: the first one waiting in the newest run that no other process is working on."""
-        with self._db:
+        with transaction(self._db):
             busy_runs = []
             claims = """SELECT run_id, frame_id, worker FROM jobs INDEXED BY jobs_in_hand
                 WHERE worker != ? AND stage = ?"""

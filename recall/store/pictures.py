@@ -16,7 +16,7 @@ from recall.pictures.cells import Cells, to_image
 from recall.pictures.patcher import Patch
 from recall.pictures.sheets import Sheet
 from recall.scene import Box
-from recall.store.reading import snapshot
+from recall.store.transactions import snapshot
 
 # A condition on `frames`.
 HAS_PICTURE = "EXISTS (SELECT 1 FROM pictures INDEXED BY frames_with_pictures WHERE frame_id = frames.id)"

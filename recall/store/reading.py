@@ -1,7 +1,5 @@
 """Ways to read that the whole store shares."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import apsw
@@ -9,17 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 HIGHEST_ID = 2**63 - 1
-
-
-@contextmanager
-def snapshot(db: apsw.Connection) -> Iterator[None]:
-    """Reads within it see one state of the store, and hold up no writer. It may be nested."""
-    db.execute("SAVEPOINT reading")
-    try:
-        yield
-    finally:
-        if db.in_transaction:  # an error may have ended it
-            db.execute("RELEASE reading")
 
 
 def integers(db: apsw.Connection, query: str, parameters: Any = ()) -> NDArray[np.int64]:

@@ -6,6 +6,7 @@ import apsw
 from filelock import FileLock
 
 from recall.errors import StoreError
+from recall.store.transactions import transaction
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 
@@ -22,6 +23,6 @@ def migrate(db: apsw.Connection, path: Path) -> None:
             db.pragma("auto_vacuum", "incremental")  # only possible before the first table
             db.pragma("journal_mode", "wal")
         for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
-            with db:
+            with transaction(db):
                 db.execute(script.read_text(encoding="utf-8"))
                 db.pragma("user_version", number)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import apsw
 
 from recall.store.reading import HIGHEST_ID
+from recall.store.transactions import transaction
 
 # How many rows fill five pages, at their smallest.
 _NEIGHBOURS = {
@@ -63,7 +64,7 @@ def _rewrite_around(db: apsw.Connection, table: str, rowids: list[int]) -> None:
     done, reach = -1, _NEIGHBOURS[table]
     for rowid in rowids:
         if rowid > done:
-            with db:
+            with transaction(db):
                 done = beyond(rowid, reach)
                 around = f"FROM {table} WHERE rowid BETWEEN {beyond(rowid, -reach)} AND {beyond(done, reach)}"
                 rows = db.execute(f"DELETE {around} RETURNING {columns}").fetchall()

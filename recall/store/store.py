@@ -21,9 +21,9 @@ from recall.store.keys import Key, obtain_key
 from recall.store.lexicon import Lexicon, distinct_words, spaced
 from recall.store.painter import Painter
 from recall.store.pictures import Pictures
-from recall.store.reading import snapshot
 from recall.store.retention import Retention
 from recall.store.schema import migrate
+from recall.store.transactions import snapshot, transaction
 from recall.store.vectors import Vectors
 from recall.store.words import Words
 from recall.tokens import fold
@@ -50,7 +50,6 @@ class Store:
             # The key is made along with the empty file; a file that has since vanished is not made anew.
             self.db = db = connect(path, key)
             db.set_busy_timeout(_BUSY_TIMEOUT_MS)
-            db.transaction_mode = "IMMEDIATE"
             db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)  # or FTS5 plans each look-up of a word anew
             db.pragma("foreign_keys", True)
             db.pragma("secure_delete", True)
@@ -90,7 +89,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.explaining_errors(), self.db:
+        with self.explaining_errors(), transaction(self.db):
             yield
 
     def enlarge_cache(self) -> None:
@@ -158,9 +157,6 @@ class Store:
             raise self._explain(error) from error
 
     def _explain(self, error: apsw.Error) -> StoreError:
-        # After a full disk, SQLite has already rolled back, and the failure to do so again hides the cause.
-        while isinstance(error.__context__, apsw.Error):
-            error = error.__context__
         if isinstance(error, apsw.NotADBError):
             return StoreError(f"The store {self.path} does not open with its key, or is damaged.")
         if isinstance(error, apsw.CorruptError):

@@ -1,5 +1,6 @@
 """Real windows, each filled with a colour of its own."""
 
+import random
 import subprocess
 import threading
 import time
@@ -14,6 +15,7 @@ from Xlib.display import Display
 from recall.capture import desktop as desktop_module
 from recall.capture.camera import Camera
 from recall.capture.desktop import NoWindowList, Screen, open_desktop
+from recall.capture.x11 import X11Desktop
 from recall.daemon.recorder import Recorder
 from recall.privacy.exclusions import PAGE_TITLE
 from recall.scene import Box, Caption, LiveWindow, Window
@@ -154,6 +156,26 @@ def test_a_restless_window_never_leaks(program, shoot, restless):
         shots = [shot for _ in range(8) for shot in shoot()]
     assert shots
     assert (count(shots, SECRET), "My Bank" in titles(shots)) == (0, False)
+
+
+def test_windows_that_vanish_while_they_are_listed_are_no_error(desktop, program):
+    def come_and_go():
+        window = program.server.screen().root.create_window(0, 0, 90, 90, 0, 0)
+        window.map()
+        program.server.sync()
+        time.sleep(rng.uniform(0, 0.01))
+        window.destroy()
+        program.server.sync()
+
+    program.open(PLAIN, (700, 100, 300, 200), "App", "News")
+    rng, listed = random.Random(0), set()
+    with closing(X11Desktop(desktop.display)) as server, repeating(come_and_go):
+        for _ in range(300):
+            server.await_windows(0.01)
+            shown = [one.window.caption.title for one in server.windows()]
+            assert "News" in shown
+            listed.add(len(shown))
+    assert len(listed) > 1
 
 
 def test_with_no_window_manager_windows_are_still_hidden(desktop, program, shoot):

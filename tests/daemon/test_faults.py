@@ -120,6 +120,20 @@ def test_a_store_from_a_newer_version_is_named_and_left_alone(home):
     )
 
 
+def test_a_read_only_data_folder_is_named_and_nothing_is_lost(home):
+    with Store.open(home) as store:
+        add_read_frames(store, [["lantern"]])
+    script = 'mount --bind -o ro "$0" "$0" && exec "$@"'
+    read_only = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, home.data]
+    if subprocess.run([*read_only, "true"]).returncode:
+        pytest.skip("no user namespaces")
+    for command in ("start", "status"):
+        said = subprocess.run([*read_only, *COMMAND, command], capture_output=True, text=True)
+        assert f"Read-only file system: {home.data}" in said.stdout + said.stderr
+    recall("start")
+    assert found("lantern")
+
+
 def test_when_writes_fail_it_says_so_and_resumes_once_they_work(desktop, home, store):
     desktop.open_terminal((50, 50, 600, 300), "lantern")
     recall("start")

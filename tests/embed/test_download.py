@@ -3,7 +3,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
 from recall.embed import Engine
@@ -35,6 +35,16 @@ def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(
     hub.paths.clear()
     assert NAMED.fetch().fingerprints == ModelFiles(hub.folder).fingerprints
     assert hub.paths == []
+
+
+def test_a_download_that_breaks_off_is_named_and_the_next_one_is_whole(cache, hub, monkeypatch):
+    monkeypatch.setattr(file_download.time, "sleep", lambda _: None)  # between the client's own tries
+    hub.breaks_off = True
+    with pytest.raises(ModelError, match="the transfer broke off"):
+        NAMED.fetch()
+    assert NAMED.locate() is None
+    hub.breaks_off = False
+    assert NAMED.fetch().fingerprints == ModelFiles(hub.folder).fingerprints
 
 
 def test_a_model_that_would_fill_the_disk_is_refused_with_the_figures(cache, monkeypatch):

@@ -1,3 +1,8 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
 import apsw
 import numpy as np
 import pytest
@@ -140,3 +145,29 @@ def test_a_deletion_reaches_every_table_and_index(store):
         assert store.db.execute(f"SELECT count(*) FROM {table}").get == 0
     blocks = store.db.execute("SELECT block FROM line_words_data UNION ALL SELECT block FROM word_parts_data")
     assert not any(b"mar" in block for (block,) in blocks)
+
+
+def test_a_thread_that_waits_to_write_lets_the_one_that_is_writing_finish(home, store):
+    def write():
+        with Store.open(home) as other:
+            other.db.set_busy_timeout(5000)
+            is_about_to_wait.set()
+            add_read_frames(other, [["second"]], 10)
+
+    is_about_to_wait = threading.Event()
+    with ThreadPoolExecutor() as threads, store.transaction():
+        second = threads.submit(write)
+        is_about_to_wait.wait()
+        time.sleep(0.3)
+        add_read_frames(store, [["first"]])
+    second.result()
+    assert [line.first_frame for word in ("first", "second") for line in lines_with(store, word)] == [1, 2]
+
+
+def test_a_failure_undoes_only_the_innermost_transaction(store):
+    with store.transaction():
+        add_read_frames(store, [["kept"]])
+        with suppress(KeyError), store.transaction():
+            add_read_frames(store, [["undone"]], 10)
+            raise KeyError
+    assert (store.frames.count(), lines_with(store, "undone"), store.db.in_transaction) == (1, [], False)
