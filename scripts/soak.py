@@ -24,11 +24,11 @@ SETTINGS = 'capture.interval = 0.1\nvisual.model = "off"\nindexing.cores = 64\ns
 SPED_UP = """from recall.capture import camera; camera.LEAD_SECONDS = camera.LAG_SECONDS = 0
 from recall.daemon import budget; budget._LEAD_SECONDS = 0
 from recall.cli import main; main(["start", "--foreground"])"""
-# A new title makes a frame even in a window that never rests. One line in four has never been seen.
+# A new title makes a frame even in a window that never rests. One line in twelve has never been seen.
 CHANGING = r"""printf '\e[?25l'; words=($(tr -cs a-z ' ' < /usr/share/common-licenses/GPL-3))
 letters=({a..z})
 while sleep 0.09; do
-    printf '\e]0;%s\a\n%s %d' ${letters[n++ % 26]} ${words[RANDOM % 200]} $((n % 4 ? 0 : RANDOM))
+    printf '\e]0;%s\a\n%s %d' ${letters[n++ % 26]} ${words[n % 12]} $((n % 12 ? 0 : RANDOM))
 done"""
 
 

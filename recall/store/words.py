@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import apsw
@@ -17,6 +18,7 @@ SERIAL_BITS, RUN_BITS = 22, 24
 FRESH = 1 << (SERIAL_BITS + RUN_BITS)
 # A line is familiar, as menus and sidebars are, if this many of the nearest runs showed it in that app.
 _FAMILIAR_RUNS, _RUNS_COMPARED = 3, 8
+_MONITORS_AT_ONCE = 8  # whose runs take turns
 _LABEL_WORDS, _LABEL_BYTES = 3, 30  # in UTF-8, a sentence in a script without spaces is long too
 
 _FRAMES_BETWEEN = "FROM frames WHERE run_id = :run AND id BETWEEN"
@@ -63,7 +65,7 @@ class StoredLine(NamedTuple):
 class Words:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
-        self._familiar: tuple[int, set[tuple[str, str | None]]] | None = None  # to which run
+        self._familiar_to = lru_cache(_MONITORS_AT_ONCE)(partial(_familiar_lines, db))
 
     def put(self, frame: Frame, lines: Sequence[Line], script: str = "default") -> None:
         """Stores all of a frame's lines. One that the previous frame also had lasts a frame longer."""
@@ -144,28 +146,6 @@ class Words:
         self._db.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?)", row)
         return int(line_id)
 
-    def _familiar_to(self, run_id: int) -> set[tuple[str, str | None]]:
-        if not self._familiar or self._familiar[0] != run_id:
-            rows = self._db.execute(
-                """SELECT lines.run_id, text, app, title
-                FROM lines LEFT JOIN captions ON captions.id = caption_id
-                WHERE lines.run_id IN (
-                    SELECT id FROM runs WHERE script NOTNULL AND id != ?1 ORDER BY abs(id - ?1) LIMIT ?2
-                )""",
-                (run_id, _RUNS_COMPARED),
-            )
-            runs, titles = defaultdict(set), defaultdict(set)
-            for run, text, app, title in rows:
-                runs[text, app].add(run)
-                titles[text, app].add(title)
-            repeated = (line for line in runs if len(runs[line]) >= _FAMILIAR_RUNS)
-            # A sentence that comes back under the same title is only a page being read again.
-            self._familiar = (
-                run_id,
-                {one for one in repeated if is_label(one[0]) or len(titles[one]) >= _FAMILIAR_RUNS},
-            )
-        return self._familiar[1]
-
     def _select(self, condition: str, *parameters: int | str) -> list[StoredLine]:
         rows = self._db.execute(
             f"""SELECT lines.id, first_frame, last_frame, text, app, title
@@ -189,3 +169,21 @@ class Words:
             (line_id, Line(text, None if box[0] is None else Box(*box), caption))
             for line_id, text, *box, caption in map(with_caption, rows)
         ]
+
+
+def _familiar_lines(db: apsw.Connection, run_id: int) -> set[tuple[str, str | None]]:
+    """Each with its app."""
+    rows = db.execute(
+        """SELECT lines.run_id, text, app, title FROM lines LEFT JOIN captions ON captions.id = caption_id
+        WHERE lines.run_id IN (
+            SELECT id FROM runs WHERE script NOTNULL AND id != ?1 ORDER BY abs(id - ?1) LIMIT ?2
+        )""",
+        (run_id, _RUNS_COMPARED),
+    )
+    runs, titles = defaultdict(set), defaultdict(set)
+    for run, text, app, title in rows:
+        runs[text, app].add(run)
+        titles[text, app].add(title)
+    repeated = (line for line in runs if len(runs[line]) >= _FAMILIAR_RUNS)
+    # A sentence that comes back under the same title is only a page being read again.
+    return {one for one in repeated if is_label(one[0]) or len(titles[one]) >= _FAMILIAR_RUNS}
