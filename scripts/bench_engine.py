@@ -1,7 +1,7 @@
 """Times ways of embedding a recorded workload, interleaved on the same frames, preprocessing included.
 
-Stock does the same work for any frame of one size and is slow, so it runs on a few frames, spread evenly.
-"plain" is the streaming method on the portable kernels, in fp32 on a CPU.
+"plain" is the streaming method on the portable kernels, in fp32 on a CPU. "exact" is the first engine with no
+pruning or reuse. It and stock do the same work for any frame of one size, so they run on a few, spread evenly.
 """
 
 import sys
@@ -103,6 +103,9 @@ def main(
         one.embed_text("warm up")
 
     streams = {name: engine.stream() for name, engine in engines.items()}
+    wholes = {
+        f"{name}, exact": engine.stream(exact=True) for name, engine in list(engines.items())[:1]
+    } | stocks
     stock_turns = {int((turn + 0.5) * len(paths) / stock_frames) for turn in range(stock_frames)}
     timings: dict[str, Timings] = {name: defaultdict(list) for name in engines}
     frame_seconds, query_seconds = defaultdict(list), defaultdict(list)
@@ -116,8 +119,8 @@ def main(
                     action = path.stem.rpartition(".")[2]
                     for kind in (ALL, "refresh" if stream.work.kind == "refresh" else action):
                         timings[name][kind].append((seconds, stream.work))
-            for name, stock in stocks.items() if number in stock_turns else ():
-                frame_seconds[name].append(seconds_for(partial(stock.embed, frame)))
+            for name, whole in wholes.items() if number in stock_turns else ():
+                frame_seconds[name].append(seconds_for(partial(whole.embed, frame)))
     for query in samples.QUERIES:
         for name, one in loaded.items():
             query_seconds[name].append(seconds_for(partial(one.embed_text, query)))
@@ -130,9 +133,10 @@ def main(
     for name in engines:
         report_frames(name, timings[name])
     print(f"\n| | Seconds a frame | Against {names[0]} | Seconds a text query |\n" + "|---" * 4 + "|")
-    for name in names:
+    for name in [*streams, *wholes]:
         mean, first = np.mean(frame_seconds[name]), np.mean(frame_seconds[names[0]])
-        print(f"| {name} | {mean:.2f} | {mean / first:.2f}x | {np.mean(query_seconds[name]):.2f} |")
+        query = f"{np.mean(query_seconds[name]):.2f}" if name in loaded else ""
+        print(f"| {name} | {mean:.2f} | {mean / first:.2f}x | {query} |")
 
 
 if __name__ == "__main__":

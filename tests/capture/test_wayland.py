@@ -141,7 +141,9 @@ MONITORS = [Monitor("left", Box(0, 0, 800, 600)), Monitor("right", Box(800, 0, 8
 
 
 def test_the_portal_asks_once_and_a_stream_is_matched_to_its_monitor(session_bus, tmp_path, monkeypatch):
-    monkeypatch.setattr(ScreenCast, "_take_frame", lambda *_: np.zeros((1200, 1600), np.uint32))
+    monkeypatch.setattr(
+        "recall.capture.wayland.portal.take_frame", lambda *_: np.zeros((1200, 1600), np.uint32)
+    )
     with (portal := Portal()).serving():
         for _ in range(3):
             with closing(ScreenCast(tmp_path / "token")) as cast:
