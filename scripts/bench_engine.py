@@ -1,7 +1,7 @@
 """Times ways of embedding a recorded workload, interleaved on the same frames, preprocessing included.
 
 "plain" is the streaming method on the portable kernels, in fp32 on a CPU. "exact" is the first engine with no
-pruning or reuse. It and stock do the same work for any frame of one size, so they run on a few, spread evenly.
+pruning or reuse. It and stock do the same work for any frame of a size, so they run on a few, spread evenly.
 """
 
 import sys

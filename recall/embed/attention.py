@@ -19,11 +19,13 @@ def rotation(angles: Tensor) -> Tensor:
     return torch.stack([angles.cos(), angles.sin()], dim=1)
 
 
-def rotate(heads: Tensor, rotations: Tensor) -> Tensor:
-    """Rotary position embedding of [rows, heads, head_dim], computed in fp32."""
+def rotate(heads: Tensor, rotations: Tensor, out: Tensor) -> None:
+    """Rotary position embedding of [rows, heads, head_dim], computed in fp32. `out` may be the input."""
     cos, sin = rotations.chunk(2, dim=1)
-    first, second = heads.chunk(2, dim=-1)
-    return torch.cat([first * cos - second * sin, second * cos + first * sin], dim=-1).to(heads.dtype)
+    first, second = heads.float().chunk(2, dim=-1)
+    turned = (first * cos).addcmul_(second, sin, value=-1), (second * cos).addcmul_(first, sin)
+    for half, result in zip(out.chunk(2, dim=-1), turned, strict=True):
+        half.copy_(result)
 
 
 class SlotCache:

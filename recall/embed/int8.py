@@ -21,6 +21,8 @@ _STRIP = 256
 class Int8Kernels(Kernels):
     """Leaves attention, and the modules named in `spared`, to the 16-bit kernels."""
 
+    batch_rows = 512
+
     def __init__(self, sixteen_bit: Kernels, spared: frozenset[str] = frozenset()) -> None:
         super().__init__(sixteen_bit.device, sixteen_bit.dtype)
         self._sixteen_bit = sixteen_bit
@@ -46,16 +48,16 @@ class Int8Kernels(Kernels):
 
 def quantised_linear(weight: Tensor, bias: Tensor | None) -> Linear:
     """A scale for each output of the weight and for each row of the input. The result is fp32."""
-    rotation = _hadamard(math.gcd(weight.shape[1], GROUP))
+    group = math.gcd(weight.shape[1], GROUP)
     whole, weight_scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 1)
     for start in range(0, len(weight), _STRIP):  # a strip stays in cache, and needs no large temporaries
         strip = slice(start, start + _STRIP)
-        levels, weight_scales[strip] = _rotate_and_scale(weight[strip], rotation, largest_weight())
+        levels, weight_scales[strip] = _rotate_and_scale(weight[strip].float(), group, largest_weight())
         whole[strip] = levels.round_()
-    product = _integer_linear(whole, weight_scales.flatten())
+    product = _integer_linear(whole, weight_scales.flatten() / group)  # the rotations' gain
 
     def multiply(rows: Tensor) -> Tensor:
-        levels, row_scales = _rotate_and_scale(rows, rotation, 127)
+        levels, row_scales = _rotate_and_scale(rows, group, 127)
         result = product(levels.add_(_ZERO_POINT + 0.5).to(torch.uint8)).mul_(row_scales)
         return result if bias is None else result.add_(bias)
 
@@ -85,17 +87,17 @@ def _integer_linear(levels: Tensor, scales: Tensor) -> Linear:
     )
 
 
-def _rotate_and_scale(rows: Tensor, rotation: Tensor, largest: int) -> tuple[Tensor, Tensor]:
-    rotated = (rows.float().reshape(-1, len(rotation)) @ rotation).view(rows.shape)
+def _rotate_and_scale(rows: Tensor, group: int, largest: int) -> tuple[Tensor, Tensor]:
+    rotated = (rows.reshape(-1, group) @ _hadamard(group, rows.dtype)).view(rows.shape).float()
     peaks = torch.maximum(rotated.amax(dim=1, keepdim=True), -rotated.amin(dim=1, keepdim=True))
     scales = peaks.clamp_min(1e-20) / largest
     return rotated.div_(scales), scales
 
 
 @cache
-def _hadamard(size: int) -> Tensor:
-    """Orthogonal, with entries of one magnitude. The size is a power of two."""
+def _hadamard(size: int, dtype: torch.dtype) -> Tensor:
+    """Orthogonal rows of 1 and -1, which any precision holds exactly. The size is a power of two."""
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / math.sqrt(size)
+    return matrix.to(dtype)

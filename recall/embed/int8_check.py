@@ -25,7 +25,7 @@ from recall.embed.stream import Stream
 MIN_COSINE = 0.99
 SPARED_SHARES = (0.0, 0.1, 0.3)  # of the products, most sensitive first, as far as memory allows
 
-_QUANTISER_VERSION = 1
+_QUANTISER_VERSION = 2
 
 
 class Verdict(BaseModel):

@@ -1,5 +1,6 @@
 """What differs between devices: the matrix product, attention, and how a pass is launched."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
@@ -36,6 +37,7 @@ class Kernels:
 
     name = "portable"
     pads = False  # whether passes must keep to a few shapes
+    batch_rows = sys.maxsize
 
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device = device
@@ -61,6 +63,12 @@ class Kernels:
     def launcher(self) -> Launcher:
         return Launcher()
 
+    def row_wise(self, step: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """Runs a step that treats each row alone in batches, whose temporaries stay in a CPU's cache."""
+        if len(inputs[0]) <= self.batch_rows:
+            return step(*inputs)
+        return torch.cat(list(map(step, *(rows.split(self.batch_rows) for rows in inputs))))
+
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         weight = self.place(torch.cat(matrices.read()))
         return lambda rows: F.linear(rows, weight, bias)
@@ -75,11 +83,11 @@ class PackedKernels(Kernels):
     """For CPUs with bf16 instructions: weights laid out once for oneDNN, and attention as plain products."""
 
     name = "packed"
-    _TYPICAL_ROWS = 256
+    batch_rows = 512
 
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         onednn = torch.ops.mkldnn
-        packed = onednn._reorder_linear_weight(self.place(torch.cat(matrices.read())), self._TYPICAL_ROWS)
+        packed = onednn._reorder_linear_weight(self.place(torch.cat(matrices.read())), self.batch_rows)
         return lambda rows: onednn._linear_pointwise(rows.contiguous(), packed, bias, "none", [], "")
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -98,6 +106,7 @@ class WidenedKernels(Kernels):
     """For other CPUs: weights stay as the file maps them, and become fp32 a cache-sized strip at a time."""
 
     name = "widened"
+    batch_rows = 1024  # each batch widens the weights anew
     STRIP_VALUES = 2**21
     FEW_ROWS = 512
 

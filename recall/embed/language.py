@@ -92,6 +92,7 @@ class _RmsNorm:
 class _Layer:
     def __init__(self, config: TextConfig, weights: Weights) -> None:
         self._heads = [config.num_attention_heads, config.num_key_value_heads, config.num_key_value_heads]
+        self._kernels = weights.kernels
         self._attention_norm = _RmsNorm(config, weights / "input_layernorm")
         self._qkv = weights.linear("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj")
         self._query_norm = _RmsNorm(config, weights / "self_attn.q_norm")
@@ -103,10 +104,20 @@ class _Layer:
 
     def __call__(self, hidden: Tensor, rotations: Tensor, attend: Attend, index: int, outputs: int) -> Tensor:
         """Every row leaves its key and value in the cache; the last `outputs` rows are returned."""
-        qkv = self._qkv(self._attention_norm(hidden)).contiguous()
-        queries, keys, values = qkv.unflatten(1, (sum(self._heads), -1)).split(self._heads, dim=1)
-        queries = rotate(self._query_norm(queries[-outputs:]), rotations[-outputs:])
-        keys = rotate(self._key_norm(keys), rotations)
-        hidden = hidden[-outputs:] + self._project(attend(index, queries, keys, values))
+        heads = self._kernels.row_wise(self._before_attention, hidden, rotations)
+        queries, keys, values = heads.split(self._heads, dim=1)
+        attended = attend(index, queries[-outputs:], keys, values)
+        return self._kernels.row_wise(self._after_attention, hidden[-outputs:], attended)
+
+    def _before_attention(self, hidden: Tensor, rotations: Tensor) -> Tensor:
+        """[rows, query, key and value heads, head_dim]."""
+        heads = self._qkv(self._attention_norm(hidden)).contiguous().view(len(hidden), sum(self._heads), -1)
+        queries, keys, _ = heads.split(self._heads, dim=1)
+        rotate(self._query_norm(queries), rotations, out=queries)
+        rotate(self._key_norm(keys), rotations, out=keys)
+        return heads
+
+    def _after_attention(self, hidden: Tensor, attended: Tensor) -> Tensor:
+        hidden = hidden + self._project(attended)
         gate, up = self._gate_and_up(self._mlp_norm(hidden)).chunk(2, dim=1)
         return hidden + self._down(F.silu(gate) * up)

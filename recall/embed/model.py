@@ -43,6 +43,7 @@ class Model:
             self.query_language = LanguageModel(self.config.text_config, query_weights)
         self.head, self.tail = map(self.language.embed_tokens, self.prompts.around_image())
         self._constants: GridConstants | None = None
+        return_freed_memory()
 
     @cached_property
     def vision(self) -> VisionTower:

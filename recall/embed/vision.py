@@ -105,6 +105,7 @@ class _LayerNorm:
 class _Layer:
     def __init__(self, config: VisionConfig, weights: Weights) -> None:
         self._heads = config.num_heads
+        self._kernels = weights.kernels
         self._attention_norm = _LayerNorm(weights / "norm1")
         self._qkv = weights.linear("attn.qkv", bias=True)
         self._project = weights.linear("attn.proj", bias=True)
@@ -113,9 +114,17 @@ class _Layer:
         self._down = weights.linear("mlp.linear_fc2", bias=True)
 
     def __call__(self, hidden: Tensor, rotations: Tensor, attend: Attend, index: int) -> Tensor:
-        qkv = self._qkv(self._attention_norm(hidden)).contiguous()
-        queries, keys, values = qkv.unflatten(1, (3, self._heads, -1)).unbind(1)
-        attended = attend(index, rotate(queries, rotations), rotate(keys, rotations), values)
+        heads = self._kernels.row_wise(self._before_attention, hidden, rotations)
+        return self._kernels.row_wise(self._after_attention, hidden, attend(index, *heads.chunk(3, dim=1)))
+
+    def _before_attention(self, hidden: Tensor, rotations: Tensor) -> Tensor:
+        """[rows, query, key and value heads, head_dim]."""
+        heads = self._qkv(self._attention_norm(hidden)).contiguous().view(len(hidden), 3 * self._heads, -1)
+        queries_and_keys = heads[:, : 2 * self._heads]
+        rotate(queries_and_keys, rotations, out=queries_and_keys)
+        return heads
+
+    def _after_attention(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = hidden + self._project(attended)
         return hidden + self._down(F.gelu(self._up(self._mlp_norm(hidden)), approximate="tanh"))
 

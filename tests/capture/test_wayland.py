@@ -97,8 +97,8 @@ def test_a_compositor_that_lists_no_windows_is_not_recorded(monkeypatch, tmp_pat
 class Portal:
     """As the ScreenCast specification has it: each restore token is good once, and without one it asks."""
 
-    def __init__(self, answer=0, node=7):
-        self._node = node
+    def __init__(self, answer=0, node=0):
+        self._node = node  # of a running PipeWire, if there is one
         self.answer, self.prompts, self._token, self._given = answer, 0, None, None
 
     def serving(self):
@@ -126,7 +126,8 @@ class Portal:
 
     def openpipewireremote(self, call, bus):
         self.remote = socket.socket(socket.AF_UNIX)
-        self.remote.connect(f"{os.environ['XDG_RUNTIME_DIR']}/pipewire-0")
+        if self._node:
+            self.remote.connect(f"{os.environ['XDG_RUNTIME_DIR']}/pipewire-0")
         return "h", self.remote
 
     def _respond(self, call, bus, code, results):

@@ -180,6 +180,7 @@ def test_each_set_of_kernels_is_as_right_as_its_precision_allows(
 ):
     monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
     other = Engine(ModelFiles(tiny_model), make_kernels())
+    other.kernels.batch_rows = 200  # and several uneven batches to a frame
     dtype = other.kernels.dtype
     assert mean_error(other.stream(exact=True).embed, stock) < 1.5 * stock_errors[dtype]
 
