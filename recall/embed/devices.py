@@ -4,7 +4,7 @@ import torch
 
 from recall.embed.cuda import GraphKernels
 from recall.embed.int8 import Int8Kernels, largest_weight
-from recall.embed.kernels import Kernels, PackedKernels, WidenedKernels
+from recall.embed.kernels import Kernels, MappedKernels, PackedKernels, WidenedKernels
 from recall.errors import ModelError
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -25,6 +25,10 @@ def choose_kernels(device: str, dtype: str, checkpoint_bytes: int) -> Kernels:
         native = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         return GraphKernels(chosen, _DTYPES.get(dtype, native))
     return Kernels(chosen, _DTYPES.get(dtype, torch.float16))
+
+
+def mapped_kernels() -> Kernels:
+    return MappedKernels(torch.device("cpu"), torch.bfloat16) if cpu_has_bf16() else WidenedKernels()
 
 
 def cap_accelerator(device: torch.device, limit: int) -> None:

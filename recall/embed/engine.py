@@ -8,9 +8,9 @@ import platformdirs
 
 from recall.embed import int8, source
 from recall.embed.config import ModelConfig
-from recall.embed.devices import cap_accelerator, choose_kernels
+from recall.embed.devices import cap_accelerator, choose_kernels, mapped_kernels
 from recall.embed.int8_check import verdict_for
-from recall.embed.kernels import Kernels, StreamedKernels, WidenedKernels
+from recall.embed.kernels import Kernels, StreamedKernels
 from recall.embed.language import Vector
 from recall.embed.memory import Footprint, footprint
 from recall.embed.model import Model
@@ -78,7 +78,7 @@ class Engine:
     @classmethod
     def unprepared(cls, files: ModelFiles, memory_limit: int | None = None) -> Self:
         """Ready at once, on the CPU: for a single query, which would not repay moving or packing weights."""
-        mapped = WidenedKernels()
+        mapped = mapped_kernels()
         return cls(files, mapped if _footprint(files, mapped).fits(memory_limit) else StreamedKernels())
 
     def stream(self, exact: bool = False, method: Method | None = None) -> Stream:

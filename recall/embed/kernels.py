@@ -102,6 +102,21 @@ class PackedKernels(Kernels):
         return attended
 
 
+class MappedKernels(PackedKernels):
+    """For a single query on such a CPU, which would not repay packing: weights stay as the file maps them."""
+
+    name = "mapped"
+
+    def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
+        weights = [self.place(weight) for weight in matrices.read(mapped=True)]
+
+        def multiply(rows: Tensor) -> Tensor:
+            product = torch.cat([F.linear(rows, weight) for weight in weights], dim=1)
+            return product if bias is None else product.add_(bias)
+
+        return multiply
+
+
 class WidenedKernels(Kernels):
     """For other CPUs: weights stay as the file maps them, and become fp32 a cache-sized strip at a time."""
 

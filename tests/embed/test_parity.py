@@ -12,7 +12,7 @@ from PIL import Image
 from recall.embed import Engine, Method, language, vision
 from recall.embed.cuda import CudaKernels
 from recall.embed.devices import choose_kernels
-from recall.embed.kernels import Kernels, PackedKernels, StreamedKernels, WidenedKernels
+from recall.embed.kernels import Kernels, MappedKernels, PackedKernels, StreamedKernels, WidenedKernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from tests.embed.conftest import Bf16WithPlainProducts
@@ -157,6 +157,7 @@ def stock_errors(tiny_model, stock):
     [
         pytest.param(WidenedKernels, id="widened"),
         pytest.param(StreamedKernels, id="streamed"),
+        pytest.param(lambda: MappedKernels(CPU, torch.bfloat16), id="mapped"),
         pytest.param(lambda: Kernels(CPU, torch.bfloat16), id="portable-bf16"),
         pytest.param(lambda: Kernels(CPU, torch.float16), id="portable-fp16"),
         pytest.param(lambda: Bf16WithPlainProducts(CPU, torch.bfloat16), id="packed-attention-bf16"),
