@@ -100,6 +100,11 @@ class StorageSettings(_Section):
     def max_size_bytes(self) -> int:
         return _to_bytes(self.max_size)
 
+    @property
+    def usable_bytes(self) -> int:
+        """Short of the limit, by room for what is recorded while the oldest frames are being let go."""
+        return round(0.95 * self.max_size_bytes)
+
     def keep_since_ms(self, now: float) -> int | None:
         """It moves by up to an hour at once, since whole runs are far cheaper to erase than frames."""
         if not self.keep_days:

@@ -133,7 +133,7 @@ def main(
     for name in engines:
         report_frames(name, timings[name])
     print(f"\n| | Seconds a frame | Against {names[0]} | Seconds a text query |\n" + "|---" * 4 + "|")
-    for name in [*streams, *wholes]:
+    for name in frame_seconds:
         mean, first = np.mean(frame_seconds[name]), np.mean(frame_seconds[names[0]])
         query = f"{np.mean(query_seconds[name]):.2f}" if name in loaded else ""
         print(f"| {name} | {mean:.2f} | {mean / first:.2f}x | {query} |")

@@ -32,8 +32,8 @@ while sleep 0.09; do
 done"""
 
 
-def row(daemon: psutil.Process, frames: int, cpu_ms: float, search_ms: list[float], history: Recall) -> str:
-    status, workers = history.status(), daemon.children()
+def row(daemon: psutil.Process, frames: int, cpu_ms: float, search_ms: list[float], sizes: list[int]) -> str:
+    status, workers = Recall().status(), daemon.children()
     cells = [
         f"{frames:,}",
         f"{daemon.memory_info().rss / 1e6:.0f}",
@@ -41,7 +41,7 @@ def row(daemon: psutil.Process, frames: int, cpu_ms: float, search_ms: list[floa
         sum(one.num_fds() for one in (daemon, *workers)),
         f"{cpu_ms:.1f}",
         f"{statistics.median(search_ms):.0f}",
-        f"{(status.bytes or 0) / 1e6:.1f}",
+        f"{max(sizes) / 1e6:.2f}",
         status.pending.text,
         " ".join(status.problems) or "none",
     ]
@@ -52,21 +52,22 @@ def follow(home: Home, daemon: psutil.Process, total: int) -> None:
     history, done, spent = Recall(notify=lambda _: None), 0, 0.0
     print(
         "| Frames | Daemon, MB | Workers, MB | Descriptors | CPU ms a frame | Search, ms |"
-        " Store, MB | Backlog | Problems |"
+        " Store at most, MB | Backlog | Problems |"
     )
     print("|---" * 9 + "|")
     with Store.open(home) as store:
         while done < total:
-            search_ms = []
+            search_ms, sizes = [], []
             while (frames := store.frames.last_id()) < done + total // 10:
                 start = time.perf_counter()
                 hits = history.search("software license")
                 search_ms.append(1000 * (time.perf_counter() - start))
                 with suppress(RecallError):  # retention may have taken it meanwhile
                     store.pictures.get(hits[0].id if hits else frames)
+                sizes.append(store.size_in_bytes())
                 time.sleep(1)
             cpu = cpu_seconds(daemon)
-            print(row(daemon, frames, 1000 * (cpu - spent) / (frames - done), search_ms, history), flush=True)
+            print(row(daemon, frames, 1000 * (cpu - spent) / (frames - done), search_ms, sizes), flush=True)
             done, spent = frames, cpu
 
 

@@ -41,4 +41,4 @@ class Keeper:
         store.require_undamaged()
         settings, now = self._settings(), time.time()
         store.eraser.tidy(round(1000 * (now - settings.capture.interval - _OVERDUE_SECONDS)))
-        return store.retention.step(settings.storage.max_size_bytes, settings.storage.keep_since_ms(now))
+        return store.retention.step(settings.storage.usable_bytes, settings.storage.keep_since_ms(now))

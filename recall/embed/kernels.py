@@ -121,7 +121,6 @@ class WidenedKernels(Kernels):
     """For other CPUs: weights stay as the file maps them, and become fp32 a cache-sized strip at a time."""
 
     name = "widened"
-    batch_rows = 1024  # each batch widens the weights anew
     STRIP_VALUES = 2**21
     FEW_ROWS = 512
 

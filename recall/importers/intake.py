@@ -67,7 +67,7 @@ class Intake:
 
     def _is_full(self) -> bool:
         once_indexed = self._store.size_in_bytes() + _ROOM_FOR_INDEXING * self._unread
-        return once_indexed >= self._settings.storage.max_size_bytes
+        return once_indexed >= self._settings.storage.usable_bytes
 
     def _is_excluded(self, entry: Entry) -> bool:
         """The whole picture is left out, since where its menus were is not known."""

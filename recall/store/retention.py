@@ -14,7 +14,7 @@ from recall.store.pictures import HAS_PICTURE
 MIN_SHARE_FOR_PICTURES = 0.1
 OVERDRAFT_BYTES = 200 * 10**6  # by which the store may pass its limit while its oldest pictures are read
 
-_BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a step takes little of even a small store
+_BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a first step takes little of even a small store
 _MOST_FRAMES_AT_ONCE = 120
 _WORKING_DAY_MS = 8 * 3_600_000
 _HAS_PICTURE = f"picture_bytes > 0 AND {HAS_PICTURE}"  # the first passes over whole runs
@@ -31,6 +31,7 @@ class Retention:
         self._jobs = jobs
         self._db = db
         self._eraser = eraser
+        self._haste = 1
 
     def step(self, max_bytes: int, keep_since_ms: int | None) -> bool:
         """Lets a little go. False when there is no need, or nothing may go yet."""
@@ -38,7 +39,10 @@ class Retention:
         if keep_since_ms is not None and (ids := self._oldest(expired, _MOST_FRAMES_AT_ONCE, keep_since_ms)):
             self._eraser.delete_frames(ids)
             self._db.execute("DELETE FROM breaks WHERE end_ms < ?", (keep_since_ms,))
-        elif self._used_bytes() <= max_bytes or not self._make_room(max_bytes):
+        elif self._used_bytes() > max_bytes and self._make_room(max_bytes):
+            self._haste = min(2 * self._haste, _MOST_FRAMES_AT_ONCE)  # so that no recorder can outrun it
+        else:
+            self._haste = 1
             return False
         self._eraser.return_space()
         return True
@@ -67,7 +71,9 @@ class Retention:
         return int(self._db.execute(f"SELECT count(DISTINCT monitor) FROM runs WHERE end_ms = ({last})").get)
 
     def _make_room(self, max_bytes: int) -> bool:
-        count = min(max(1, max_bytes // _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE), _MOST_FRAMES_AT_ONCE)
+        count = min(
+            self._haste * max(1, max_bytes // _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE), _MOST_FRAMES_AT_ONCE
+        )
         not_newest = "frames.id != (SELECT id FROM frames ORDER BY start_ms DESC LIMIT 1)"
         picture_bytes = self._db.execute("SELECT total(picture_bytes) FROM runs").get
         has_share = picture_bytes > MIN_SHARE_FOR_PICTURES * max_bytes

@@ -64,6 +64,15 @@ def test_when_text_fills_the_store_the_oldest_goes_and_new_pictures_keep_a_place
     assert with_pictures(store)[-2:] == newest
 
 
+def test_steps_grow_until_they_catch_up_and_then_start_small_again(store):
+    add_read_frames(store, [["marmalade"]] * 100)
+    left = []
+    for max_bytes in (1, 1, 1, 1, 10**12, 1):
+        store.retention.step(max_bytes, None)
+        left.append(len(with_pictures(store)))
+    assert left == [99, 97, 93, 85, 85, 84]
+
+
 def test_a_limit_that_nothing_fits_leaves_the_newest_frame(store):
     ids = add_day(store, 0)
     settle(store, 1)
