@@ -55,8 +55,8 @@ def gather_status(home: Home, pid: int | None, report: Report, key: Key | None =
 def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
     status.frames = store.frames.count()
     status.bytes = store.size_in_bytes()
-    if status.max_bytes:
-        outlook = store.retention.outlook(status.max_bytes)
+    if settings:
+        outlook = store.retention.outlook(settings.storage.usable_bytes)
         status.days_that_fit = outlook.days_that_fit
         if since := outlook.pictures_since:
             status.notes.append(
