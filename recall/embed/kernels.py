@@ -1,5 +1,6 @@
 """What differs between devices: the matrix product, attention, and how a pass is launched."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +9,10 @@ from typing import Any, Protocol
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+# oneDNN and torch each keep code for the last 1,024 shapes, half a GB of it, and each frame has new ones.
+for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(cache, "64")
 
 Linear = Callable[[Tensor], Tensor]
 BetweenLayers = Callable[[], object]

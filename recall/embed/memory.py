@@ -67,6 +67,6 @@ def require_hope_of_fitting(limit: int | None, dtype: str, config_file: Path) ->
 
 
 def return_freed_memory() -> None:
-    """After loading or a one-off frame, glibc would keep hundreds of MB that lie between live buffers."""
+    """After loading or a frame, glibc would keep hundreds of MB that lie between live buffers."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

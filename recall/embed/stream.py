@@ -9,6 +9,7 @@ from torch import Tensor
 from recall.embed.image import PATCHES_PER_BLOCK, Blocks, to_blocks
 from recall.embed.kernels import BetweenLayers
 from recall.embed.language import Vector
+from recall.embed.memory import return_freed_memory
 from recall.embed.model import Model
 from recall.embed.plan import Mask, Method, Plan, Planner
 from recall.embed.work import Work, language_macs, vision_macs
@@ -37,6 +38,7 @@ class Stream:
             state = _State(self._model, self._method, image.size, blocks)
         self.work = state.advance(blocks, between_layers)
         self._state = state
+        return_freed_memory()
         return state.vector.copy()
 
 
