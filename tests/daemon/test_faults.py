@@ -77,7 +77,8 @@ def test_a_frame_that_kills_or_hangs_every_worker_is_set_aside_and_the_queue_mov
                 with store.transaction():  # so that it is not stopped with the lock in hand
                     os.kill(pid, fault)
                 with monkeypatch.context() as impatient:
-                    impatient.setattr(supervisor, "HUNG_SECONDS", 0.5)
+                    if fault == signal.SIGSTOP:
+                        impatient.setattr(supervisor, "HUNG_SECONDS", 0.5)
                     problems.add(wait_for(lambda: watching.problem))
             time.sleep(0.005)
         assert found("lantern")
