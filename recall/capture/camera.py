@@ -45,13 +45,12 @@ class Camera:
     def shoot(self) -> list[Shot]:
         """None while the screen is locked."""
         for _ in range(_MOST_SPOILT_LOOKS):
-            self.notes = ["Nothing is recorded while the screen is locked or blanked, or shows an overview."]
-            if self._desktop.is_locked():
+            if self._finds_it_locked():
                 return []
             before = self._watch(LEAD_SECONDS)
             screens = self._desktop.screens()
             after = self._watch(LAG_SECONDS)
-            if self._desktop.is_locked():
+            if self._finds_it_locked():
                 return []
             # A window that was missed before the watch began has long gone.
             before[0] = [one for one in before[0] if one.kind != Kind.MISSED]
@@ -59,6 +58,11 @@ class Camera:
                 return self._develop(screens, before[-1], before + after)
         self.notes = ["The last look was dropped, since windows came and went too fast to be checked."]
         return []
+
+    def _finds_it_locked(self) -> bool:
+        if is_locked := self._desktop.is_locked():
+            self.notes = ["Nothing is recorded while the screen is locked or blanked, or shows an overview."]
+        return is_locked
 
     def _watch(self, seconds: float) -> list[Listing]:
         deadline, listings = time.monotonic() + seconds, [self._list()]
