@@ -11,7 +11,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from recall.embed.kernels import Kernels, Linear, Matrices
+from recall.embed.kernels import CPU_BATCH_ROWS, Kernels, Linear, Matrices
 
 GROUP = 64
 _ZERO_POINT = 128
@@ -21,7 +21,7 @@ _STRIP = 256
 class Int8Kernels(Kernels):
     """Leaves attention, and the modules named in `spared`, to the 16-bit kernels."""
 
-    batch_rows = 512
+    batch_rows = CPU_BATCH_ROWS
 
     def __init__(self, sixteen_bit: Kernels, spared: frozenset[str] = frozenset()) -> None:
         super().__init__(sixteen_bit.device, sixteen_bit.dtype)

@@ -14,6 +14,8 @@ from torch import Tensor
 for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(cache, "64")
 
+CPU_BATCH_ROWS = 512
+
 Linear = Callable[[Tensor], Tensor]
 BetweenLayers = Callable[[], object]
 # Takes a `BetweenLayers` and then its inputs, and leaves its results in buffers that outlive it.
@@ -88,7 +90,7 @@ class PackedKernels(Kernels):
     """For CPUs with bf16 instructions: weights laid out once for oneDNN, and attention as plain products."""
 
     name = "packed"
-    batch_rows = 512
+    batch_rows = CPU_BATCH_ROWS
 
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         onednn = torch.ops.mkldnn
