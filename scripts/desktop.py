@@ -13,6 +13,7 @@ from typing import Self
 
 import mss
 from PIL import Image
+from Xlib import X
 from Xlib.display import Display
 
 PYTHON_DOCS = Path("/usr/share/doc/python3-doc/html")
@@ -66,15 +67,23 @@ class Desktop:
         server = self._launch(["Xvfb", *([display] if display else []), "-displayfd", "1", *screen])
         assert server.stdout
         self.display = self._env["DISPLAY"] = f":{int(server.stdout.readline())}"
-        manager = self._launch(["openbox", "--startup", "echo ready"])
-        assert manager.stdout
-        manager.stdout.readline()
+        self._manager = self._launch(["openbox", "--startup", "echo ready"])
+        assert self._manager.stdout
+        self._manager.stdout.readline()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def end_window_manager(self) -> None:
+        # Until it has gone it is sent each request to show a window, and one that it leaves is lost.
+        self._manager.kill()
+        self._manager.wait()
+        with closing(Display(self.display)) as server:
+            while server.screen().root.get_attributes().all_event_masks & X.SubstructureRedirectMask:
+                time.sleep(0.05)
 
     def open_terminal(self, geometry: Geometry, title: str = "Terminal", *options: str) -> str:
         looks = ["-fa", "DejaVu Sans Mono", "-fs", str(12 * self._scale), "-bg", "#1e1e2e", "-fg", "#e0e0e0"]

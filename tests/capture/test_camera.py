@@ -179,7 +179,7 @@ def test_windows_that_vanish_while_they_are_listed_are_no_error(desktop, program
 
 
 def test_with_no_window_manager_windows_are_still_hidden(desktop, program, shoot):
-    subprocess.run(["openbox", "--exit"], check=True)
+    desktop.end_window_manager()
     program.open(SECRET, (100, 100, 300, 200), "Vault")
     program.open(PLAIN, (700, 100, 300, 200))
     assert (count(shots := shoot(), PLAIN), count(shots, SECRET)) == (300 * 200, 0)
