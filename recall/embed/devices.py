@@ -2,9 +2,10 @@
 
 import torch
 
+from recall.embed.cpu import MappedKernels, PackedKernels, WidenedKernels
 from recall.embed.cuda import GraphKernels
 from recall.embed.int8 import Int8Kernels, largest_weight
-from recall.embed.kernels import Kernels, MappedKernels, PackedKernels, WidenedKernels
+from recall.embed.kernels import Kernels
 from recall.errors import ModelError
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}

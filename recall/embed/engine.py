@@ -8,9 +8,10 @@ import platformdirs
 
 from recall.embed import int8, source
 from recall.embed.config import ModelConfig
+from recall.embed.cpu import StreamedKernels
 from recall.embed.devices import cap_accelerator, choose_kernels, mapped_kernels
 from recall.embed.int8_check import verdict_for
-from recall.embed.kernels import Kernels, StreamedKernels
+from recall.embed.kernels import Kernels
 from recall.embed.language import Vector
 from recall.embed.memory import Footprint, footprint
 from recall.embed.model import Model

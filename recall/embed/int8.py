@@ -6,22 +6,27 @@ outlier is spread over a whole group of channels.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from recall.embed.kernels import CPU_BATCH_ROWS, Kernels, Linear, Matrices
+from recall.embed.cpu import BATCH_ROWS
+from recall.embed.kernels import Kernels, Linear, Matrices
 
 GROUP = 64
-_ZERO_POINT = 128
+_ZERO_POINT, _LARGEST_INPUT = 128, 127
 _STRIP = 256
+# From 2**23 up fp32 holds only whole numbers, so adding this rounds a level and leaves it in the lowest byte.
+_TO_LOWEST_BYTE = 2**23 + _ZERO_POINT
 
 
 class Int8Kernels(Kernels):
     """Leaves attention, and the modules named in `spared`, to the 16-bit kernels."""
 
-    batch_rows = CPU_BATCH_ROWS
+    batch_rows = BATCH_ROWS
 
     def __init__(self, sixteen_bit: Kernels, spared: frozenset[str] = frozenset()) -> None:
         super().__init__(sixteen_bit.device, sixteen_bit.dtype)
@@ -39,27 +44,33 @@ class Int8Kernels(Kernels):
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         if matrices.modules[0] in self._spared:
             return self._sixteen_bit.linear(matrices, bias)
-        multiply = quantised_linear(torch.cat(matrices.read()), bias)
-        return lambda rows: multiply(rows).to(rows.dtype)
+        return quantised_linear(torch.cat(matrices.read()), bias)
+
+    def with_tanh_gelu(self, product: Linear) -> Linear:
+        # The exact form is four times as fast here, and differs by under 0.0005: far less than a level.
+        return lambda rows: F.gelu(product(rows))
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         return self._sixteen_bit.attend(queries, self.place(keys), self.place(values), mask)
 
 
 def quantised_linear(weight: Tensor, bias: Tensor | None) -> Linear:
-    """A scale for each output of the weight and for each row of the input. The result is fp32."""
-    group = math.gcd(weight.shape[1], GROUP)
-    whole, weight_scales = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 1)
+    """A scale for each output of the weight and for each row of the input."""
+    group, largest = math.gcd(weight.shape[1], GROUP), largest_weight()
+    levels, weight_peaks = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 1)
     for start in range(0, len(weight), _STRIP):  # a strip stays in cache, and needs no large temporaries
         strip = slice(start, start + _STRIP)
-        levels, weight_scales[strip] = _rotate_and_scale(weight[strip].float(), group, largest_weight())
-        whole[strip] = levels.round_()
-    product = _integer_linear(whole, weight_scales.flatten() / group)  # the rotations' gain
+        rotated, weight_peaks[strip] = _rotated_with_peaks(weight[strip].float(), group)
+        levels[strip] = rotated.mul_(largest / weight_peaks[strip]).round_()
+    gain = group * largest * _LARGEST_INPUT  # of the two rotations and the two scalings
+    product = _integer_linear(levels, weight_peaks.flatten() / gain)
 
     def multiply(rows: Tensor) -> Tensor:
-        levels, row_scales = _rotate_and_scale(rows, group, 127)
-        result = product(levels.add_(_ZERO_POINT + 0.5).to(torch.uint8)).mul_(row_scales)
-        return result if bias is None else result.add_(bias)
+        rotated, peaks = _rotated_with_peaks(rows, group)
+        rotated.mul_(_LARGEST_INPUT / peaks).add_(_TO_LOWEST_BYTE)
+        result = product(rotated.view(torch.int32).to(torch.uint8), rows.dtype)
+        scales = peaks.to(rows.dtype)  # exact, since each peak was of that type
+        return result.mul_(scales) if bias is None else torch.addcmul(bias, result, scales, out=result)
 
     return multiply
 
@@ -71,27 +82,27 @@ def largest_weight() -> int:
     for largest in (127, 63):
         try:
             product = _integer_linear(torch.full((64, 256), largest, dtype=torch.int8), torch.ones(64))
-            if (product(brightest) == 256 * largest * (255 - _ZERO_POINT)).all():
+            if (product(brightest, torch.float32) == 256 * largest * _LARGEST_INPUT).all():
                 return largest
         except (AttributeError, RuntimeError):  # this build of torch has no such kernel
             break
     return 0
 
 
-def _integer_linear(levels: Tensor, scales: Tensor) -> Linear:
+def _integer_linear(levels: Tensor, scales: Tensor) -> Callable[[Tensor, torch.dtype], Tensor]:
     onednn = torch.ops.onednn
     packed = onednn.qlinear_prepack(levels, None)
     zero_points = torch.zeros(len(scales), dtype=torch.long)
-    return lambda rows: onednn.qlinear_pointwise(
-        rows, 1.0, _ZERO_POINT, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], ""
+    return lambda rows, result_type: onednn.qlinear_pointwise(
+        rows, 1.0, _ZERO_POINT, packed, scales, zero_points, None, 1.0, 0, result_type, "none", [], ""
     )
 
 
-def _rotate_and_scale(rows: Tensor, group: int, largest: int) -> tuple[Tensor, Tensor]:
+def _rotated_with_peaks(rows: Tensor, group: int) -> tuple[Tensor, Tensor]:
+    """The rotated rows in fp32, and each one's largest magnitude."""
     rotated = (rows.reshape(-1, group) @ _hadamard(group, rows.dtype)).view(rows.shape).float()
     peaks = torch.maximum(rotated.amax(dim=1, keepdim=True), -rotated.amin(dim=1, keepdim=True))
-    scales = peaks.clamp_min(1e-20) / largest
-    return rotated.div_(scales), scales
+    return rotated, peaks.clamp_min_(1e-20)
 
 
 @cache

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from recall.embed import int8, samples
-from recall.embed.kernels import Kernels, Linear, Matrices, StreamedKernels
+from recall.embed.cpu import StreamedKernels
+from recall.embed.kernels import Kernels, Linear, Matrices
 from recall.embed.model import Model
 from recall.embed.plan import ONE_OFF
 from recall.embed.prompt import QUERY_INSTRUCTION
@@ -25,7 +26,7 @@ from recall.embed.stream import Stream
 MIN_COSINE = 0.99
 SPARED_SHARES = (0.0, 0.1, 0.3)  # of the products, most sensitive first, as far as memory allows
 
-_QUANTISER_VERSION = 2
+_QUANTISER_VERSION = 3
 
 
 class Verdict(BaseModel):

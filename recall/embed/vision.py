@@ -110,7 +110,7 @@ class _Layer:
         self._qkv = weights.linear("attn.qkv", bias=True)
         self._project = weights.linear("attn.proj", bias=True)
         self._mlp_norm = _LayerNorm(weights / "norm2")
-        self._up = weights.linear("mlp.linear_fc1", bias=True)
+        self._activated = weights.kernels.with_tanh_gelu(weights.linear("mlp.linear_fc1", bias=True))
         self._down = weights.linear("mlp.linear_fc2", bias=True)
 
     def __call__(self, hidden: Tensor, rotations: Tensor, attend: Attend, index: int) -> Tensor:
@@ -126,7 +126,7 @@ class _Layer:
 
     def _after_attention(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = hidden + self._project(attended)
-        return hidden + self._down(F.gelu(self._up(self._mlp_norm(hidden)), approximate="tanh"))
+        return hidden + self._down(self._activated(self._mlp_norm(hidden)))
 
 
 class _Merger:

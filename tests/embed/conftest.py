@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from recall.embed import Engine, devices
-from recall.embed.kernels import Kernels, PackedKernels
+from recall.embed.cpu import PackedKernels
+from recall.embed.kernels import Kernels
 from recall.embed.stock import Stock
 
 

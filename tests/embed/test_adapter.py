@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 from transformers import Qwen3VLForConditionalGeneration
 
 from recall.embed import Engine
+from recall.embed.cpu import WidenedKernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from recall.errors import ModelError
@@ -51,6 +52,12 @@ def test_frames_and_queries_each_get_their_own_adapter(
     assert distance(frame, for_frames.embed(FRAME)) < tolerance < distance(frame, stock.embed(FRAME))
     assert distance(text, for_queries.embed_text("a red chart")) < tolerance
     assert distance(text, for_frames.embed_text("a red chart")) > tolerance
+
+
+def test_the_update_comes_before_a_gelu_that_would_be_fused(tiny_model, trained):
+    frames, for_frames = trained[0]
+    engine = Engine(ModelFiles(tiny_model, frames / "adapter_model.safetensors"), WidenedKernels())
+    assert distance(engine.stream(exact=True).embed(FRAME), for_frames.embed(FRAME)) < ROUNDING
 
 
 def test_a_bare_pt_file_has_scale_one(tiny_model, trained, stock, tmp_path):

@@ -8,7 +8,7 @@ from make_model import make_config
 
 from recall.embed import Engine, int8, int8_check
 from recall.embed.config import ModelConfig
-from recall.embed.kernels import WidenedKernels
+from recall.embed.cpu import WidenedKernels
 from recall.embed.memory import footprint
 from recall.embed.source import ModelFiles
 from recall.errors import ModelError
@@ -39,6 +39,23 @@ def test_the_rotation_saves_the_small_channels_from_an_outlier(monkeypatch):
     assert relative_error(weight, rows) < 0.15
     monkeypatch.setattr(int8, "GROUP", 1)
     assert relative_error(weight, rows) > 0.4
+
+
+@given(st.floats(-1e4, 1e4).filter(lambda value: abs(value) > 1e-4))
+def test_a_peak_of_either_sign_does_not_wrap_around(value):
+    rows = torch.zeros(1, 64)
+    rows[0, 0] = value  # which the rotation makes the peak of every channel
+    assert int8.quantised_linear(torch.eye(64), None)(rows)[0, 0] == pytest.approx(value, rel=1e-4)
+
+
+@pytest.mark.parametrize("broken", [torch.nan, torch.inf])
+def test_a_row_that_is_not_finite_stays_so(broken):
+    rows = torch.ones(2, 64)
+    rows[1, 5] = broken
+    assert int8.quantised_linear(torch.ones(4, 64), None)(rows).isfinite().any(dim=1).tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_rows_of_zeros_give_the_bias():

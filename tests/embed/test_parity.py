@@ -2,6 +2,7 @@
 
 import itertools
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ import torch.nn.functional as F
 from PIL import Image
 
 from recall.embed import Engine, Method, language, vision
+from recall.embed.cpu import MappedKernels, PackedKernels, StreamedKernels, WidenedKernels
 from recall.embed.cuda import CudaKernels
 from recall.embed.devices import choose_kernels
-from recall.embed.kernels import Kernels, MappedKernels, PackedKernels, StreamedKernels, WidenedKernels
+from recall.embed.kernels import Kernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from tests.embed.conftest import Bf16WithPlainProducts
@@ -139,6 +141,11 @@ def where(available, reason, make_kernels, name):
     return pytest.param(make_kernels, id=name, marks=pytest.mark.skipif(not available, reason=f"no {reason}"))
 
 
+def widened_without_onednn():
+    with mock.patch.object(torch.backends.mkldnn, "is_available", return_value=False):
+        return WidenedKernels()
+
+
 def mean_error(embed, stock):
     return np.mean([distance(embed(frame), stock.embed(frame)) for frame in map(busy_picture, range(6))])
 
@@ -156,6 +163,7 @@ def stock_errors(tiny_model, stock):
     "make_kernels",
     [
         pytest.param(WidenedKernels, id="widened"),
+        pytest.param(widened_without_onednn, id="widened-blas"),
         pytest.param(StreamedKernels, id="streamed"),
         pytest.param(lambda: MappedKernels(CPU, torch.bfloat16), id="mapped"),
         pytest.param(lambda: Kernels(CPU, torch.bfloat16), id="portable-bf16"),
@@ -180,6 +188,7 @@ def test_each_set_of_kernels_is_as_right_as_its_precision_allows(
     make_kernels, stock_errors, tiny_model, engine, stock, monkeypatch
 ):
     monkeypatch.setattr(WidenedKernels, "STRIP_VALUES", 5000)  # several uneven strips to a matrix
+    monkeypatch.setattr(PackedKernels, "SCORES_AT_ONCE", 50_000)
     other = Engine(ModelFiles(tiny_model), make_kernels())
     other.kernels.batch_rows = 200  # and several uneven batches to a frame
     dtype = other.kernels.dtype
