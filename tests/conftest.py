@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,9 @@ from tests.support import running
 # It activates no services, so one is there only when a test has started it.
 BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
 <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
+
+# pytest's workers inherit this. Without it, two that use torch at once spin on each other's cores.
+os.environ["OMP_WAIT_POLICY"] = "passive"
 
 if sys.platform != "linux":  # these start X11, Wayland or D-Bus, or read /proc
     collect_ignore = ["service", "tray", "web", "store/test_keys.py"]

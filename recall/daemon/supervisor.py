@@ -1,6 +1,7 @@
 """Keeps one worker running whenever there is something for it to do."""
 
 import multiprocessing
+import os
 import threading
 import time
 from collections import deque
@@ -119,6 +120,8 @@ class Supervisor:
     def _run_worker(self) -> None:
         """Returns when the worker has gone idle or been stopped, and raises if it failed."""
         self._retiring.clear()
+        # Or torch's threads spin while they wait for one another, which on a busy machine doubles their cost.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         context = multiprocessing.get_context("spawn")
         pipe, workers_end = context.Pipe()
         reasons = bool(self._questions), self._may_index()

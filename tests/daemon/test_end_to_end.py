@@ -186,6 +186,15 @@ def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_daemon(shots, ti
     wait_for(lambda: not any(map(is_alive, orphans)))
 
 
+def test_the_visual_worker_gives_way_and_does_not_spin(shots, tiny_model, monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY")
+    recall("config", "set", "visual.model", tiny_model)
+    recall("start")
+    recall("import", shots[0].parent)
+    [visual] = [worker for worker in workers(indexed()["pid"]) if has_loaded(worker.pid, "libtorch")]
+    assert (visual.nice(), visual.environ()["OMP_WAIT_POLICY"]) == (19, "passive")
+
+
 def test_deleting_the_data_folder_ends_the_recorder(home):
     recall("config", "set", "visual.model", "off")
     recall("start")
