@@ -50,7 +50,7 @@ def lowest_cosines(name: str, inputs: list[Any], pooled_token: int, groups: list
 @click.argument("pictures", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @torch.no_grad()
 def main(pictures: Path) -> None:
-    paths = sorted(pictures.iterdir())
+    paths = sorted(pictures.glob("*.png"))
     images = [Image.open(path).convert("RGB") for path in paths[:: max(1, len(paths) // 4)]]
     groups = [1, 32, int8.GROUP, 256]
     print(f"Weights up to {int8.largest_weight()}. Columns: rotation groups of {groups} channels.")

@@ -85,6 +85,7 @@ class WidenedKernels(_FusingKernels):
 
     name = "widened"
     STRIP_VALUES = 2**21
+    MANY_ROWS = 256  # these are read again for each strip, so they get strips of twice the size
 
     def __init__(self) -> None:
         super().__init__(torch.device("cpu"), torch.float32)
@@ -101,7 +102,8 @@ class WidenedKernels(_FusingKernels):
         self, matrices: list[Tensor], bias: Tensor | None, rows: Tensor, gelu: bool = False
     ) -> Tensor:
         inputs = rows.shape[1]
-        strips = [strip for matrix in matrices for strip in matrix.split(self.STRIP_VALUES // inputs)]
+        height = self.STRIP_VALUES // inputs * (2 if len(rows) >= self.MANY_ROWS else 1)
+        strips = [strip for matrix in matrices for strip in matrix.split(height)]
         heights = [len(strip) for strip in strips]
         biases = [None] * len(strips) if bias is None else bias.split(heights)
         widened = rows.new_empty(max(heights), inputs)
