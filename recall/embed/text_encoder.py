@@ -39,9 +39,10 @@ class SentenceEncoder:
     def knows_words_of(self, text: str) -> bool:
         """False for gibberish, codes and scripts that it lacks, which would match any others such."""
         words = re.findall(r"[^\W_]+", text)
-        return sum(len(word) for word in words if self._knows(word)) >= _MIN_KNOWN_SHARE * max(
-            1, sum(map(len, words))
-        )
+        known = list(filter(self._knows, words))
+        # By words as well as by letters, or one long name would silence a query of short ones.
+        shares = len(known) / max(1, len(words)), len("".join(known)) / max(1, len("".join(words)))
+        return max(shares) >= _MIN_KNOWN_SHARE
 
     def _knows(self, word: str) -> bool:
         pieces = self._tokenizer.encode(word, add_special_tokens=False).tokens

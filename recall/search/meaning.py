@@ -1,8 +1,9 @@
 """The meaning route: frames that show the passages nearest to the query."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
@@ -25,7 +26,10 @@ PASSAGES_PER_HIT, FEWEST_PASSAGES = 3, 30
 
 
 class _Passage(NamedTuple):
-    cosine: float
+    """As much of one as a frame still shows."""
+
+    support: float
+    place: int  # among the nearest
     lines: tuple[StoredLine, ...]
 
 
@@ -36,19 +40,21 @@ def search_meaning(
     terms: Sequence[Wanted],
     limit: int,
 ) -> list[Span]:
-    """A passage lasts for as long as half of its lines do."""
-    shown: dict[Frame, list[_Passage]] = defaultdict(list)  # best first
+    """A passage lasts for as long as half of its lines do, and counts for less as they go."""
+    shown: dict[Frame, list[_Passage]] = defaultdict(list)
     wanted = max(FEWEST_PASSAGES, PASSAGES_PER_HIT * limit)
-    for cosine, found in nearest:
+    for place, (cosine, found) in enumerate(nearest):
         if cosine < UNRELATED_COSINE or not wanted:
             break
         ids = line_ids_of(found)
         lines = tuple(sorted(store.words.get_many(ids), key=lambda line: ids.index(line.id)))
         if lines and scope.within.admits(lines[0].caption):
             frames = scope.frames(found.run_id, found.frame_id, median_low(line.last_frame for line in lines))
-            for frame in frames:
-                shown[frame].append(_Passage(cosine, lines))
+            for frame, passage in _fading(_Passage(cosine - UNRELATED_COSINE, place, lines), frames):
+                shown[frame].append(passage)
             wanted -= bool(frames)
+    for passages in shown.values():
+        passages.sort(key=attrgetter("support"), reverse=True)
 
     score = cache(partial(_score, terms=terms))  # consecutive frames mostly show the same passages
     sightings = [
@@ -61,14 +67,28 @@ def search_meaning(
 
     def alike(one: Frame, other: Frame) -> bool:
         """Where no window tells pages apart, their best passages do."""
-        return bool(shown[one][0].lines[0].caption) or shown[one][0] == shown[other][0]
+        return bool(shown[one][0].lines[0].caption) or shown[one][0].place == shown[other][0].place
 
     return gather((one for one in sightings if one.score >= MIN_SHARE_OF_BEST * best), alike)
 
 
+def _fading(whole: _Passage, frames: Iterable[Frame]) -> Iterator[tuple[Frame, _Passage]]:
+    rest, whole_until = whole, min(line.last_frame for line in whole.lines)
+    for frame in frames:
+        if frame.id > whole_until:
+            lines = tuple(line for line in whole.lines if line.last_frame >= frame.id)
+            rest = whole._replace(support=whole.support * _length(lines) / _length(whole.lines), lines=lines)
+            whole_until = min(line.last_frame for line in lines)
+        yield frame, rest
+
+
+def _length(lines: Iterable[StoredLine]) -> int:
+    return sum(len(line.text) for line in lines)
+
+
 def _score(passages: Sequence[_Passage], terms: Sequence[Wanted]) -> float:
     """The best passage counts in full, and each further one a quarter as much as the last."""
-    support = sum((one.cosine - UNRELATED_COSINE) / 4**place for place, one in enumerate(passages))
+    support = sum(one.support / 4**rank for rank, one in enumerate(passages))
     words = set(tokens(" ".join(line.text for passage in passages for line in passage.lines)))
     shared = sum(term.weight for term in terms if term.words & words)
     return UNRELATED_COSINE + support + SHARED_WORDS_WEIGHT * shared

@@ -43,6 +43,26 @@ def test_with_nothing_good_to_offer_it_adds_nothing(history, query):
     assert history.search(query) == []
 
 
+def test_one_long_name_that_the_model_lacks_does_not_silence_it(history):
+    assert history.search("kubernetes python crash")[0].title == "window 2"
+
+
+def test_a_hit_opens_where_its_passage_is_whole_and_quotes_only_what_is_there(history, store):
+    labels = ["Browsing history", "Tabs from other devices"]
+    song, leftover = "Beethoven: Symphony No. 9, live orchestra concert", "The sound is off"
+    first, second = add_read_frames(
+        store, [[*labels, song], [*labels, leftover]], 900, caption=Caption("Web", "")
+    )
+    history.index()
+    hit = history.search("classical music performance")[0]
+    assert (hit.id, song in hit.snippet) == (first, True)
+    store.eraser.delete_frames([first])
+    history.index()
+    assert [(hit.id, song in hit.snippet) for hit in history.search("websites I visited before")] == [
+        (second, False)
+    ]
+
+
 def test_a_passage_outlives_its_first_frame_but_not_its_last(history, store):
     store.eraser.delete_frames([4])
     history.index()
