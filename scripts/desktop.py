@@ -64,6 +64,7 @@ class Desktop:
         self._env |= environment or {}
         screen = ["-screen", "0", f"{width * scale}x{height * scale}x24", "-noreset", "-nolisten", "tcp"]
         screen += ["-s", "0"]  # or after ten minutes without input it is blanked, and so not recorded
+        screen += ["-r"]  # or on a busy machine a key that is released late is typed many times
         server = self._launch(["Xvfb", *([display] if display else []), "-displayfd", "1", *screen])
         assert server.stdout
         self.display = self._env["DISPLAY"] = f":{int(server.stdout.readline())}"
