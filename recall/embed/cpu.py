@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from recall.embed.kernels import Kernels, Linear, Matrices
+from recall.embed.kernels import Kernels, Linear, Matrices, tanh_gelu
 
 # oneDNN and torch each keep code for the last 1,024 shapes, half a GB of it, and each frame has new ones.
 for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -98,9 +98,7 @@ class WidenedKernels(_FusingKernels):
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         return _FusingProduct(partial(self.multiply, matrices.read(mapped=True), bias))
 
-    def multiply(
-        self, matrices: list[Tensor], bias: Tensor | None, rows: Tensor, gelu: bool = False
-    ) -> Tensor:
+    def multiply(self, matrices: list[Tensor], bias: Tensor | None, rows: Tensor, gelu: bool) -> Tensor:
         inputs = rows.shape[1]
         height = self.STRIP_VALUES // inputs * (2 if len(rows) >= self.MANY_ROWS else 1)
         strips = [strip for matrix in matrices for strip in matrix.split(height)]
@@ -123,7 +121,7 @@ class StreamedKernels(WidenedKernels):
         return 0
 
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
-        return lambda rows: self.multiply(matrices.read(), bias, rows)
+        return _FusingProduct(lambda rows, gelu: self.multiply(matrices.read(), bias, rows, gelu))
 
 
 def _is_x86_with_onednn() -> bool:
@@ -140,4 +138,4 @@ def _onednn_linear(weight: Tensor, bias: Tensor | None, rows: Tensor, gelu: bool
 
 def _blas_linear(weight: Tensor, bias: Tensor | None, rows: Tensor, gelu: bool) -> Tensor:
     product = F.linear(rows, weight, bias)
-    return F.gelu(product, approximate="tanh") if gelu else product
+    return tanh_gelu(product) if gelu else product

@@ -97,10 +97,10 @@ class _ProbingKernels(StreamedKernels):
         def probed(rows: Tensor) -> Tensor:
             weights = matrices.read()
             some = torch.cat([weight[:: max(1, len(weight) // tried)] for weight in weights])
-            right = multiply([some], None, rows)
+            right = multiply([some], None, rows, gelu=False)
             wrong_by = (int8.quantised_linear(some, None)(rows) - right).norm(dim=1)
             error = float((wrong_by / right.norm(dim=1).clamp_min(1e-20)).mean())
             errors[matrices.modules] = max(error, errors.get(matrices.modules, 0))
-            return multiply(weights, bias, rows)
+            return multiply(weights, bias, rows, gelu=False)
 
         return probed

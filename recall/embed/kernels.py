@@ -25,6 +25,10 @@ class Matrices(Protocol):
         """As the file has them. Mapped ones are not copied, and stay resident once they are used."""
 
 
+def tanh_gelu(rows: Tensor) -> Tensor:
+    return F.gelu(rows, approximate="tanh")
+
+
 class Launcher:
     """Runs the passes of one stream, an operation at a time."""
 
@@ -75,7 +79,7 @@ class Kernels:
         return lambda rows: F.linear(rows, weight, bias)
 
     def with_tanh_gelu(self, product: Linear) -> Linear:
-        return lambda rows: F.gelu(product(rows), approximate="tanh")
+        return lambda rows: tanh_gelu(product(rows))
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         """Each is [heads, rows, head_dim]; the mask is added to the scores."""
