@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 
 from recall.daemon.client import RunningDaemon
-from recall.embed.source import ModelFiles, fetch_encoder
-from recall.errors import RecallError
+from recall.embed.source import ModelFiles
+from recall.errors import ModelError, RecallError
 from recall.home import Home
 from recall.indexing.backlog import Consumer, set_aside_problem
-from recall.indexing.passages import MeaningIndexer, adopt_encoder
+from recall.indexing.meaning import MeaningIndexer, adopt_encoders
 from recall.indexing.text import TextIndexer
 from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_model
 from recall.settings import MeaningSettings, TextSettings, VisualSettings, load_settings
@@ -32,12 +32,27 @@ def read_text(store: Store, text: TextSettings, backlog: Backlog, on_progress: O
         store.eraser.tidy(to_ms(datetime.now() - _LONG_ENDED))
 
 
-def embed_passages(store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress) -> None:
-    adopt_encoder(
-        store, files := fetch_encoder(meaning.model, partial(on_progress, "Downloading the meaning model"))
-    )
-    consumer = cache(lambda: Consumer(store, MeaningIndexer(store, files), backlog))
-    _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Indexing meaning"))
+def embed_passages(
+    store: Store,
+    meaning: MeaningSettings,
+    backlog: Backlog,
+    on_progress: OnProgress,
+    notify: Callable[[str], None],
+) -> None:
+    """A model that is lacking is only told of, since the other routes go on without it."""
+    if not meaning.enabled or not store.frames.last_id():
+        return
+    try:
+        files = adopt_encoders(
+            store,
+            meaning,
+            partial(on_progress, "Downloading the meaning model"),
+            lambda error: notify(f"Scripts other than Latin are not indexed by meaning. {error}"),
+        )
+        consumer = cache(lambda: Consumer(store, MeaningIndexer(store, files), backlog))
+        _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Indexing meaning"))
+    except ModelError as error:
+        notify(f"Not indexed by meaning. {error}")
 
 
 def embed_frames(

@@ -13,7 +13,7 @@ from recall.backups import back_up
 from recall.catch_up import OnProgress, embed_frames, embed_passages, read_text, require_none_set_aside
 from recall.daemon.client import RunningDaemon
 from recall.daemon.protocol import Status
-from recall.errors import ModelError, RecallError
+from recall.errors import RecallError
 from recall.exporting import require_unused, write_export
 from recall.filters import Filter
 from recall.finder import MOST_HITS, Finder, make_filter
@@ -26,7 +26,7 @@ from recall.indexing.text import reading_before_showing, require_read
 from recall.search.messages import Hit
 from recall.search.query import clean
 from recall.search.selection import Selection, frames_of_hits, select
-from recall.settings import MeaningSettings, load_settings
+from recall.settings import load_settings
 from recall.status import read_status
 from recall.store import Store
 from recall.store.facts import Fact
@@ -200,9 +200,8 @@ class Recall:
             read_text(
                 store, settings.text, Backlog(Stage.TEXT, imported_only=True, textless_only=True), on_progress
             )
-            self._embed_passages(
-                store, settings.meaning, Backlog(Stage.MEANING, imported_only=True), on_progress
-            )
+            passages = Backlog(Stage.MEANING, imported_only=True)
+            embed_passages(store, settings.meaning, passages, on_progress, self._notify)
             require_none_set_aside(store, Stage.TEXT)
         if report.is_cut_short:
             raise RecallError(
@@ -219,7 +218,9 @@ class Recall:
             last_frame = store.frames.last_id()
             store.jobs.retry_failed()
             read_text(store, settings.text, Backlog(Stage.TEXT, last_frame), on_progress)
-            self._embed_passages(store, settings.meaning, Backlog(Stage.MEANING, last_frame), on_progress)
+            embed_passages(
+                store, settings.meaning, Backlog(Stage.MEANING, last_frame), on_progress, self._notify
+            )
             if visual.enabled and last_frame:
                 embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
                 require_none_set_aside(store, Stage.VISUAL)
@@ -245,15 +246,6 @@ class Recall:
         read_text(store, load_settings(self._home.settings_file).text, backlog, _no_progress)
         require_read(store, frame)
         return frame
-
-    def _embed_passages(
-        self, store: Store, meaning: MeaningSettings, backlog: Backlog, on_progress: OnProgress
-    ) -> None:
-        try:
-            if meaning.enabled and store.frames.last_id():
-                embed_passages(store, meaning, backlog, on_progress)
-        except ModelError as error:  # the other routes go on without it
-            self._notify(f"Not indexed by meaning. {error}")
 
     def _open_existing(self) -> Store:
         if not self._home.store_file.exists():

@@ -21,7 +21,7 @@ from pydantic import (
 )
 from tomlkit.exceptions import TOMLKitError
 
-from recall.embed.source import DEFAULT_ENCODER, DEFAULT_MODEL, ModelSource, is_hub_name
+from recall.embed.source import DEFAULT_ENCODER, DEFAULT_MODEL, SCRIPT_ENCODER, ModelSource, is_hub_name
 from recall.errors import RecallError
 from recall.home import write_private
 from recall.ocr.models import Script
@@ -31,14 +31,20 @@ _DEFAULT_MEMORY_LIMIT = 6 * 10**9
 _SMALLEST_STORE = 10**6
 _SIZE = re.compile(r"\d+(\.\d+)? ?[KMGT]i?B", re.IGNORECASE)
 _to_bytes = TypeAdapter(ByteSize).validate_python
-_PATH_SETTINGS = ("model", "frame_adapter", "query_adapter")
+# Each with the words that it takes in place of a path.
+_PATH_SETTINGS = {
+    "model": ["off"],
+    "other_scripts": ["auto", "off"],
+    "frame_adapter": [""],
+    "query_adapter": [""],
+}
 
 
 def _is_the_same_from_any_folder(name: str, info: ValidationInfo) -> str:
-    none = "off" if info.field_name == "model" else ""
-    if name == none or is_hub_name(name) or Path(name).expanduser().is_absolute():
+    words = _PATH_SETTINGS[str(info.field_name)]
+    if name in words or is_hub_name(name) or Path(name).expanduser().is_absolute():
         return name
-    raise ValueError(f"it must be a hub name, a full path, or {none!r}")
+    raise ValueError(f"it must be a hub name, a full path, or {' or '.join(map(repr, words))}")
 
 
 class _Section(BaseModel):
@@ -65,12 +71,20 @@ class TextSettings(_Section):
 
 class MeaningSettings(_Section):
     model: str = DEFAULT_ENCODER
+    other_scripts: str = "auto"
+
+    @property
+    def script_model(self) -> str:
+        """Empty for none. Whoever has chosen their own model gets no download that they did not ask for."""
+        if self.other_scripts == "auto":
+            return SCRIPT_ENCODER if self.model == DEFAULT_ENCODER else ""
+        return "" if self.other_scripts == "off" else self.other_scripts
 
     @property
     def enabled(self) -> bool:
         return self.model != "off"
 
-    _check_model = field_validator("model")(_is_the_same_from_any_folder)
+    _check_paths = field_validator("model", "other_scripts")(_is_the_same_from_any_folder)
 
 
 class IndexingSettings(_Section):
@@ -149,7 +163,7 @@ class VisualSettings(_Section):
             return min(_DEFAULT_MEMORY_LIMIT, psutil.virtual_memory().total // 2)
         return _to_bytes(self.memory_limit)
 
-    _check_paths = field_validator(*_PATH_SETTINGS)(_is_the_same_from_any_folder)
+    _check_paths = field_validator("model", "frame_adapter", "query_adapter")(_is_the_same_from_any_folder)
 
     @field_validator("memory_limit", mode="before")
     @classmethod
@@ -196,7 +210,7 @@ def change_setting(path: Path, key: str, typed: str) -> Settings:
     section, name = key.split(".")
     if (
         name in _PATH_SETTINGS
-        and typed not in ("", "off")
+        and typed not in ("", "off", *_PATH_SETTINGS[name])
         and (typed.startswith(".") or Path(typed).exists())
     ):
         value = str(Path(typed).resolve())

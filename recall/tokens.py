@@ -39,6 +39,15 @@ def skeleton(text: str) -> str:
     return bare
 
 
+def is_in_other_script(text: str) -> bool:
+    """Than Latin, mainly. Latin letters count half, since names and addresses in any language have them."""
+    if text.isascii():
+        return False
+    letters = [char for char in unicodedata.normalize("NFKC", text) if char.isalpha()]
+    latin = sum(unicodedata.name(char, "").startswith("LATIN") for char in letters)
+    return len(letters) - latin > latin / 2
+
+
 def placed_tokens(text: str) -> Iterator[tuple[str, int, int]]:
     """Each with its start and end in the text."""
     for word in _WORD.finditer(text):

@@ -30,7 +30,7 @@ from recall.capture.desktop import Screen
 from recall.daemon.recorder import Recorder
 from recall.embed.source import DEFAULT_ENCODER, fetch_encoder
 from recall.indexing.backlog import Consumer
-from recall.indexing.passages import MeaningIndexer
+from recall.indexing.meaning import MeaningIndexer
 from recall.indexing.text import TextIndexer
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Window

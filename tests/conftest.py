@@ -81,11 +81,20 @@ def tiny_model(tmp_path_factory):
     return make_model(tmp_path_factory.mktemp("tiny"), "tiny")
 
 
+def from_the_hub(file):
+    """Its folder. In a new process, since in this one `home` may have cut off the network."""
+    fetch = f"from recall.embed.source import *; print({file}.parent)"
+    return Path(subprocess.check_output([sys.executable, "-c", fetch], text=True).strip())
+
+
 @pytest.fixture(scope="session")
 def encoder_folder():
-    """The real one, from the hub. In a new process, since in this one `home` may have cut off the network."""
-    fetch = "from recall.embed.source import *; print(fetch_encoder(DEFAULT_ENCODER).tokenizer.parent)"
-    return Path(subprocess.check_output([sys.executable, "-c", fetch], text=True).strip())
+    return from_the_hub("fetch_encoder(DEFAULT_ENCODER).tokenizer")
+
+
+@pytest.fixture(scope="session")
+def script_encoder_folder():
+    return from_the_hub("fetch_script_encoder(fetch_encoder(DEFAULT_ENCODER), SCRIPT_ENCODER).other_scripts")
 
 
 @pytest.fixture

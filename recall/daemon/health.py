@@ -8,9 +8,9 @@ from recall.embed import source
 from recall.errors import RecallError, describe
 from recall.home import Home
 from recall.indexing.backlog import set_aside_problem
-from recall.indexing.passages import passage_maker
+from recall.indexing.meaning import passage_maker
 from recall.indexing.visual import maker_of
-from recall.settings import Settings, VisualSettings, load_settings
+from recall.settings import MeaningSettings, Settings, VisualSettings, load_settings
 from recall.store import Store
 from recall.store.facts import Fact
 from recall.store.jobs import Backlog, Stage
@@ -73,15 +73,15 @@ def _add_store(status: Status, store: Store, settings: Settings | None) -> None:
         status.pending.visual = store.jobs.count_waiting(Backlog(Stage.VISUAL))
     if settings and settings.meaning.enabled:
         stages.append(Stage.MEANING)
-        _add_encoder(status, store, settings.meaning.model)
+        _add_encoder(status, store, settings.meaning)
     if settings and settings.visual.enabled:
         _add_model(status, store, settings.visual)
     status.problems += filter(None, (set_aside_problem(store, stage) for stage in stages))
 
 
-def _add_encoder(status: Status, store: Store, model: str) -> None:
+def _add_encoder(status: Status, store: Store, meaning: MeaningSettings) -> None:
     try:
-        files = source.locate_encoder(model)
+        files = source.locate_encoder(meaning.model, meaning.script_model)
     except RecallError as error:
         status.problems.append(str(error))
         return
@@ -89,6 +89,11 @@ def _add_encoder(status: Status, store: Store, model: str) -> None:
         status.pending.text += store.jobs.count_for_model(
             Stage.MEANING, store.passages.model_id(passage_maker(files))
         )
+        if meaning.script_model and not files.other_scripts:
+            status.notes.append(
+                "The multilingual model has yet to be downloaded, so only Latin script is searched by "
+                "meaning; `recall index` fetches it, or says why it cannot."
+            )
     else:
         status.notes.append("The meaning model has yet to be downloaded; search by words works without it.")
 

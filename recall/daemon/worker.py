@@ -16,10 +16,9 @@ import psutil
 from recall.daemon.log import report
 from recall.daemon.protocol import Download
 from recall.daemon.shift import Failed, Loading, Ready, Shift
-from recall.embed.source import fetch_encoder
 from recall.home import Home
 from recall.indexing.backlog import Consumer, Indexer
-from recall.indexing.passages import MeaningIndexer, adopt_encoder
+from recall.indexing.meaning import MeaningIndexer, adopt_encoders
 from recall.indexing.text import TextIndexer
 from recall.indexing.visual import VisualIndexer, VisualModel, adopt, fetch_model
 from recall.search.messages import Answer, Request
@@ -64,7 +63,7 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                 case TextSettings():
                     _index(store, Stage.TEXT, TextIndexer(store, settings.script), pipe)
                 case MeaningSettings():
-                    adopt_encoder(store, files := fetch_encoder(settings.model, lambda *_: None))
+                    files = adopt_encoders(store, settings, lambda *_: None, report)
                     if store.jobs.any_ready(Backlog(Stage.MEANING)):
                         _index(store, Stage.MEANING, MeaningIndexer(store, files), pipe)
                 case VisualSettings():

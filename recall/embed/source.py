@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import xxhash
@@ -14,18 +14,26 @@ from recall.errors import ModelError
 DEFAULT_MODEL = "Qwen/Qwen3-VL-Embedding-2B"
 DEFAULT_MODEL_BYTES = 4_255_140_312
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+SCRIPT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PINNED_REVISIONS = {
     DEFAULT_MODEL: "9f2f7e710d6d81056aa5c0a4f04764fec6bb7bda",
     DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9",
+    SCRIPT_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
 
 CONFIG, TOKENIZER, WEIGHTS = FILES = "config.json", "tokenizer.json", "model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_FILES = ADAPTER_CONFIG, "adapter_model.safetensors"
 ENCODER_FILES = TOKENIZER, "onnx/model_quantized.onnx"
+PIECES = "sentencepiece.bpe.model"
+SCRIPT_ENCODER_FILES = CONFIG, PIECES, WEIGHTS
 
 OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
+_BRIDGED = (
+    "257d061b4a470730d0921d9421d6a7cb",
+    "7290f2a35399688b13c50b9358b27fba",
+)  # the two encoders' fingerprints
 _SAMPLES, _SAMPLE_BYTES = 1024, 4096
 
 
@@ -100,6 +108,7 @@ class ModelSource:
 @dataclass(frozen=True)
 class EncoderFiles:
     network: Path
+    other_scripts: Path | None = None  # the weights of the encoder for those
 
     @property
     def tokenizer(self) -> Path:
@@ -110,25 +119,43 @@ class EncoderFiles:
         return _fingerprint(self.network, CONFIG)
 
 
-def locate_encoder(model: str) -> EncoderFiles | None:
-    """None while it has yet to be downloaded. Never uses the network."""
-    network = _locate(model, ENCODER_FILES)
-    return EncoderFiles(network) if network else None
+def locate_encoder(model: str, script_model: str = "") -> EncoderFiles | None:
+    """None while it has yet to be downloaded, though it does without the second. Never uses the network."""
+    if not (network := _locate(model, ENCODER_FILES)):
+        return None
+    files = EncoderFiles(network)
+    return _with_scripts(files, _locate(script_model, SCRIPT_ENCODER_FILES)) if script_model else files
 
 
 def fetch_encoder(model: str, on_progress: OnProgress | None = None) -> EncoderFiles:
-    if files := locate_encoder(model):
-        return files
-    from recall.embed.download import download
+    return EncoderFiles(_fetch(model, ENCODER_FILES, on_progress, "meaning"))
 
-    paths = [
-        download(model, PINNED_REVISIONS.get(model), file, on_progress, "meaning") for file in ENCODER_FILES
-    ]
-    return EncoderFiles(paths[-1])
+
+def fetch_script_encoder(
+    files: EncoderFiles, model: str, on_progress: OnProgress | None = None
+) -> EncoderFiles:
+    return _with_scripts(files, _fetch(model, SCRIPT_ENCODER_FILES, on_progress, "multilingual"))
 
 
 def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII))
+
+
+@cache  # since every search asks
+def _with_scripts(files: EncoderFiles, weights: Path | None) -> EncoderFiles:
+    if weights and (files.fingerprint, _fingerprint(weights, CONFIG)) != _BRIDGED:
+        raise ModelError(
+            f"meaning.other_scripts must be a copy of {SCRIPT_ENCODER}, with {DEFAULT_ENCODER} as the model."
+        )
+    return replace(files, other_scripts=weights)
+
+
+def _fetch(name: str, files: tuple[str, ...], on_progress: OnProgress | None, kind: str) -> Path:
+    if weights := _locate(name, files):
+        return weights
+    from recall.embed.download import download
+
+    return [download(name, PINNED_REVISIONS.get(name), file, on_progress, kind) for file in files][-1]
 
 
 def _locate(name: str, files: tuple[str, ...]) -> Path | None:

@@ -1,6 +1,8 @@
 """The small sentence encoder behind the meaning route. It needs no torch."""
 
 import re
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,10 @@ from tokenizers import Tokenizer
 from recall.embed.source import EncoderFiles
 from recall.errors import ModelError
 from recall.onnx import open_session
+from recall.tokens import is_in_other_script
+
+if TYPE_CHECKING:
+    from recall.embed.script_encoder import ScriptEncoder
 
 MAX_TOKENS = 128
 _MIN_LETTERS_PER_PIECE = 2.7  # English words have about five, and keyboard mashing under two
@@ -28,6 +34,8 @@ class SentenceEncoder:
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """Of unit length. One at a time, since in int8 the texts of a batch would sway each other."""
+        if self.is_for_script_encoder(text):
+            return self._script_encoder.embed(text)
         ids = np.array([self._tokenizer.encode(text).ids])
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         [states] = self._session.run(
@@ -36,13 +44,29 @@ class SentenceEncoder:
         pooled = states.sum(axis=0)
         return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
 
+    def is_for_script_encoder(self, text: str) -> bool:
+        return bool(self.files.other_scripts) and is_in_other_script(text)
+
     def knows_words_of(self, text: str) -> bool:
         """False for gibberish, codes and scripts that it lacks, which would match any others such."""
+        if self.is_for_script_encoder(text):
+            return True
         words = re.findall(r"[^\W_]+", text)
         known = list(filter(self._knows, words))
         # By words as well as by letters, or one long name would silence a query of short ones.
         shares = len(known) / max(1, len(words)), len("".join(known)) / max(1, len("".join(words)))
         return max(shares) >= _MIN_KNOWN_SHARE
+
+    @cached_property
+    def _script_encoder(self) -> "ScriptEncoder":
+        from recall.embed.script_encoder import ScriptEncoder
+
+        weights = self.files.other_scripts
+        assert weights
+        try:
+            return ScriptEncoder(weights, MAX_TOKENS)
+        except Exception as error:  # nor has sentencepiece
+            raise ModelError(f"The multilingual model in {weights.parent} is damaged.") from error
 
     def _knows(self, word: str) -> bool:
         pieces = self._tokenizer.encode(word, add_special_tokens=False).tokens

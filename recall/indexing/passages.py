@@ -1,70 +1,51 @@
-"""The meaning stage: the lines that a frame was the first to show, gathered into passages and embedded."""
+"""Gathers lines into passages, and names a passage's lines for the store."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from recall.embed.source import EncoderFiles
 from recall.scene import Box, Caption
-from recall.store import Store
-from recall.store.frames import Frame
-from recall.store.jobs import Stage
-from recall.store.vectors import Maker, StoredVector, Vector
+from recall.store.vectors import StoredVector
 from recall.store.words import StoredLine, ids_of_runs
 
-PASSAGE_CHARACTERS = 200
-_FEWEST_LETTERS = 3  # in a line; fewer are icons and numbers
+PASSAGE_BYTES = 200
+PASSAGE_BYTES_IN_OTHER_SCRIPTS = 30  # their encoder was trained on single sentences, and blurs a list
 
 
-class MeaningIndexer:
-    def __init__(self, store: Store, files: EncoderFiles) -> None:
-        from recall.embed.text_encoder import SentenceEncoder
+def passages(
+    lines: Sequence[StoredLine], boxes: dict[int, Box], is_apart: Callable[[str], bool]
+) -> Iterator[list[StoredLine]]:
+    """Each is of one window, and follows its columns and paragraphs. A title comes first.
 
-        self._store = store
-        self._encoder = SentenceEncoder(files)
-
-    def compute(self, frame: Frame) -> dict[str, Vector]:
-        """By the serial numbers of each passage's lines, as JSON."""
-        words, first_id, vectors = self._store.words, _first_line_id(frame.run_id), {}
-        lines = [line for line in words.new_on(frame) if sum(map(str.isalpha, line.text)) >= _FEWEST_LETTERS]
-        for passage in passages(lines, words.boxes([line.id for line in lines], frame.id)):
-            serials = json.dumps([line.id - first_id for line in passage], separators=(",", ":"))
-            # Without the commas, a column of labels would be read as one sentence.
-            vectors[serials] = self._encoder.embed(", ".join(line.text for line in passage))
-        return vectors
-
-    def save(self, frame: Frame, vectors: dict[str, Vector]) -> None:
-        maker = passage_maker(self._encoder.files)
-        self._store.passages.put(frame.id, maker, list(vectors.values()), list(vectors))
+    The lines that `is_apart` picks, for being in other scripts, make passages of their own.
+    """
+    by_window: dict[Caption | None, list[StoredLine]] = defaultdict(list)
+    for line in lines:
+        by_window[line.caption].append(line)
+    for its_lines in by_window.values():
+        ordered = _in_reading_order(its_lines, boxes)
+        yield from _cut([line for line in ordered if not is_apart(line.text)], PASSAGE_BYTES)
+        yield from _cut([line for line in ordered if is_apart(line.text)], PASSAGE_BYTES_IN_OTHER_SCRIPTS)
 
 
-def passage_maker(files: EncoderFiles) -> Maker:
-    return Maker(files.fingerprint)
-
-
-def adopt_encoder(store: Store, files: EncoderFiles) -> None:
-    """Queues every frame whose passages this model has not embedded."""
-    store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(passage_maker(files)))
+def serials_of(passage: Sequence[StoredLine]) -> str:
+    """As JSON."""
+    return json.dumps([line.id - _first_line_id(line.run_id) for line in passage], separators=(",", ":"))
 
 
 def line_ids_of(passage: StoredVector) -> list[int]:
     return [_first_line_id(passage.run_id) + serial for serial in json.loads(passage.lines or "[]")]
 
 
-def passages(lines: Sequence[StoredLine], boxes: dict[int, Box]) -> Iterator[list[StoredLine]]:
-    """Each is of one window, and follows its columns and paragraphs. A title comes first."""
-    by_window: dict[Caption | None, list[StoredLine]] = defaultdict(list)
+def _cut(lines: Sequence[StoredLine], enough_bytes: int) -> Iterator[list[StoredLine]]:
+    passage, length = [], 0
     for line in lines:
-        by_window[line.caption].append(line)
-    for its_lines in by_window.values():
-        passage, length = [], 0
-        for line in _in_reading_order(its_lines, boxes):
-            passage.append(line)
-            if (length := length + len(line.text)) >= PASSAGE_CHARACTERS:
-                yield passage
-                passage, length = [], 0
-        if passage:
+        passage.append(line)
+        if (length := length + len(line.text.encode())) >= enough_bytes:
             yield passage
+            passage, length = [], 0
+    if passage:
+        yield passage
 
 
 def _in_reading_order(lines: Sequence[StoredLine], boxes: dict[int, Box]) -> list[StoredLine]:

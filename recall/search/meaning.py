@@ -19,9 +19,9 @@ from recall.tokens import tokens
 
 UNRELATED_COSINE = 0.15
 # Unless its best frame scores this, the route has nothing to offer. Short queries match more by chance.
-MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.24, 0.34, 2
+MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.26, 0.34, 2
 MIN_SHARE_OF_BEST = 0.4
-SHARED_WORDS_WEIGHT = 0.1
+SHARED_WORDS_WEIGHT = 0.05
 PASSAGES_PER_HIT, FEWEST_PASSAGES = 3, 30
 
 

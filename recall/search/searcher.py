@@ -9,7 +9,7 @@ import numpy as np
 from recall.embed.source import locate_encoder
 from recall.embed.text_encoder import SentenceEncoder
 from recall.errors import ModelError, RecallError, describe
-from recall.indexing.passages import passage_maker
+from recall.indexing.meaning import passage_maker
 from recall.indexing.visual import require_looks
 from recall.search.fusion import Candidate, Ranking, fuse
 from recall.search.hits import to_hits
@@ -20,7 +20,7 @@ from recall.search.messages import Answer, LooksVector, Request
 from recall.search.nearest import Nearest, SignIndex
 from recall.search.reading import Reading
 from recall.search.spans import Span
-from recall.settings import load_settings
+from recall.settings import MeaningSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
@@ -34,7 +34,7 @@ class Searcher:
     def __init__(self, settings_file: Path) -> None:
         self._settings_file = settings_file
         self._frame_signs, self._passage_signs = SignIndex(), SignIndex()
-        self._encoder: tuple[str, SentenceEncoder] | None = None
+        self._encoder: SentenceEncoder | None = None
 
     def search(self, store: Store, request: Request) -> Answer:
         store.enlarge_cache()
@@ -73,7 +73,7 @@ class Searcher:
         started, is_known = [], True
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
-                encoder = self._load_encoder(settings.meaning.model)
+                encoder = self._load_encoder(settings.meaning)
                 if is_known := encoder.knows_words_of(text):
                     started.append(self._start_meaning(reading, encoder))
                     _count_waiting(reading.store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
@@ -121,12 +121,12 @@ class Searcher:
         vector, has_run = np.array(query.values, np.float32), reading.scope.has_run
         return self._frame_signs.nearest(reading.store.vectors, Maker(*query.maker), vector, has_run)
 
-    def _load_encoder(self, model: str) -> SentenceEncoder:
-        if not self._encoder or self._encoder[0] != model:
-            if not (files := locate_encoder(model)):
-                raise ModelError("Its model has not been downloaded yet; `recall status` says more.")
-            self._encoder = model, SentenceEncoder(files)
-        return self._encoder[1]
+    def _load_encoder(self, meaning: MeaningSettings) -> SentenceEncoder:
+        if not (files := locate_encoder(meaning.model, meaning.script_model)):
+            raise ModelError("Its model has not been downloaded yet; `recall status` says more.")
+        if not self._encoder or self._encoder.files != files:
+            self._encoder = SentenceEncoder(files)
+        return self._encoder
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

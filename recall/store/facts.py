@@ -8,6 +8,7 @@ import apsw
 class Fact(StrEnum):
     LOG_HOLDS_ERASED = "log holds erased"  # until a checkpoint has emptied it
     KEY_SHOWN = "key shown"
+    OTHER_SCRIPTS_EMBEDDED = "other scripts embedded"  # or queued for it, by the encoder that reads them
 
 
 class Facts:

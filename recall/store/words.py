@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -62,6 +62,13 @@ class StoredLine(NamedTuple):
         return self.id >= FRESH
 
 
+class Places(dict[int, Box]):
+    """Of one line, by the frame from which it was in each, in order."""
+
+    def on(self, frame_id: int) -> Box:
+        return self[max((start for start in self if start <= frame_id), default=next(iter(self)))]
+
+
 class Words:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
@@ -117,6 +124,11 @@ class Words:
         condition = "lines.run_id = ?1 AND last_frame >= ?2 AND first_frame = ?2 AND +lines.id >= ?3"
         return self._select(condition, frame.run_id, frame.id, FRESH)
 
+    def first_frames_beyond_ascii(self, fits: Callable[[str], bool]) -> set[int]:
+        """Of the fresh lines that have other characters, and that fit. It reads every line."""
+        query = "SELECT first_frame, text FROM lines WHERE id >= ? AND octet_length(text) > length(text)"
+        return {frame_id for frame_id, text in self._db.execute(query, (FRESH,)) if fits(text)}
+
     def boxes(self, line_ids: Collection[int], frame_id: int) -> dict[int, Box]:
         """Where the lines are on that frame. Titles have no box."""
         rows = self._db.execute(
@@ -125,6 +137,17 @@ class Words:
             (json.dumps(list(line_ids)), frame_id),
         )
         return {line_id: Box(*box) for line_id, _, *box in rows}
+
+    def places(self, line_ids: Collection[int]) -> dict[int, Places]:
+        """Of those that have a box."""
+        places: dict[int, Places] = defaultdict(Places)
+        for line_id, from_frame, *box in self._db.execute(
+            """SELECT line_id, from_frame, x, y, width, height FROM line_boxes
+            WHERE line_id IN (SELECT value FROM json_each(?)) ORDER BY line_id, from_frame""",
+            (json.dumps(list(line_ids)),),
+        ):
+            places[line_id][from_frame] = Box(*box)
+        return dict(places)
 
     def drop_unseen(self, run_id: int) -> list[int]:
         """After frames were deleted: drops the lines and places that none of the remaining ones showed.

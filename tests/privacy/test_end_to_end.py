@@ -144,13 +144,13 @@ def test_forgetting_while_the_daemon_records_and_reads(desktop, home):
 
 
 def test_a_full_run_reaches_no_other_machine_and_writes_nothing_elsewhere(
-    desktop, home, tiny_model, encoder_folder, tmp_path, monkeypatch
+    desktop, home, tiny_model, script_encoder_folder, tmp_path, monkeypatch
 ):
-    """With the meaning model under its hub name, and nothing in the environment to hold a library back."""
+    """With the meaning models under their hub names, and nothing set to hold a library back."""
     (scratch := tmp_path / "scratch").mkdir()
     home.settings_file.write_text(f'visual.model = "{tiny_model}"')
     monkeypatch.delenv("HF_HUB_OFFLINE")
-    monkeypatch.setenv("HF_HUB_CACHE", str(encoder_folder.parents[2]))
+    monkeypatch.setenv("HF_HUB_CACHE", str(script_encoder_folder.parents[2]))
     monkeypatch.setenv("TMPDIR", str(scratch))
     desktop.open_terminal(LEFT, "marmalade")
     strace = "strace -f -qq --seccomp-bpf -e connect,sendto,sendmsg,sendmmsg,execve -e signal=none -s 999"

@@ -6,6 +6,7 @@ from recall.indexing.passages import passages
 from recall.scene import Box, Caption
 from recall.settings import change_setting
 from recall.store.words import StoredLine
+from recall.tokens import is_in_other_script
 from tests.support import add_read_frames, at
 
 SCREENS = [
@@ -86,6 +87,8 @@ def test_passages_follow_columns_and_keep_to_one_window():
     places = [(0, 0, "a"), (500, 0, "a"), (0, 22, "a"), (500, 22, "a"), (0, 44, "b")]
     lines = [StoredLine(n, 1, 1, "word " * 25, Caption(app, "")) for n, (_, _, app) in enumerate(places)]
     boxes = {n: Box(left, top, 400, 20) for n, (left, top, _) in enumerate(places)}
-    found = [line.id for passage in passages(lines, boxes) for line in passage]
+    found = [line.id for passage in passages(lines, boxes, is_in_other_script) for line in passage]
     assert found == [0, 2, 1, 3, 4]
-    assert all(len({line.caption for line in passage}) == 1 for passage in passages(lines, boxes))
+    assert all(
+        len({line.caption for line in passage}) == 1 for passage in passages(lines, boxes, is_in_other_script)
+    )

@@ -1,0 +1,82 @@
+"""The meaning stage: the lines that a frame was the first to show, gathered into passages and embedded."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from recall.embed.source import EncoderFiles, OnProgress, fetch_encoder, fetch_script_encoder
+from recall.errors import ModelError
+from recall.indexing.passages import passages, serials_of
+from recall.settings import MeaningSettings
+from recall.store import Store
+from recall.store.facts import Fact
+from recall.store.frames import Frame
+from recall.store.jobs import Stage
+from recall.store.vectors import Maker, Vector
+from recall.tokens import is_in_other_script
+
+_FEWEST_LETTERS = 3  # in a line; fewer are icons and numbers
+
+
+class _Embedded(NamedTuple):
+    vectors: dict[str, Vector]  # by the serial numbers of each passage's lines
+    lacked_script_encoder: bool
+
+
+class MeaningIndexer:
+    def __init__(self, store: Store, files: EncoderFiles) -> None:
+        from recall.embed.text_encoder import SentenceEncoder
+
+        self._store = store
+        self._encoder = SentenceEncoder(files)
+
+    def compute(self, frame: Frame) -> _Embedded:
+        words, encoder = self._store.words, self._encoder
+        lines = [line for line in words.new_on(frame) if _is_wordy(line.text)]
+        boxes = words.boxes([line.id for line in lines], frame.id)
+        vectors = {
+            # Without the commas, a column of labels would be read as one sentence.
+            serials_of(passage): encoder.embed(", ".join(line.text for line in passage))
+            for passage in passages(lines, boxes, encoder.is_for_script_encoder)
+        }
+        lacked = not encoder.files.other_scripts and any(is_in_other_script(line.text) for line in lines)
+        return _Embedded(vectors, lacked)
+
+    def save(self, frame: Frame, embedded: _Embedded) -> None:
+        maker, vectors = passage_maker(self._encoder.files), embedded.vectors
+        self._store.passages.put(frame.id, maker, list(vectors.values()), list(vectors))
+        if embedded.lacked_script_encoder:
+            self._store.facts.discard(Fact.OTHER_SCRIPTS_EMBEDDED)
+
+
+def passage_maker(files: EncoderFiles) -> Maker:
+    """The encoder for other scripts has no part in it, since its vectors are in the other's space."""
+    return Maker(files.fingerprint)
+
+
+def adopt_encoders(
+    store: Store,
+    settings: MeaningSettings,
+    on_progress: OnProgress,
+    on_failure: Callable[[ModelError], object],
+) -> EncoderFiles:
+    """Fetches them, and queues the frames that they have yet to embed. The second may be lacking."""
+    files = fetch_encoder(settings.model, on_progress)
+    store.jobs.require_vectors_of(Stage.MEANING, store.passages.register(passage_maker(files)))
+    try:
+        if settings.script_model:
+            files = fetch_script_encoder(files, settings.script_model, on_progress)
+    except ModelError as error:
+        on_failure(error)
+    if files.other_scripts and Fact.OTHER_SCRIPTS_EMBEDDED not in store.facts:
+        frame_ids = store.words.first_frames_beyond_ascii(
+            lambda text: _is_wordy(text) and is_in_other_script(text)
+        )
+        with store.transaction():
+            for frame_id in frame_ids:
+                store.jobs.redo(Stage.MEANING, frame_id)
+            store.facts.add(Fact.OTHER_SCRIPTS_EMBEDDED)
+    return files
+
+
+def _is_wordy(text: str) -> bool:
+    return sum(map(str.isalpha, text)) >= _FEWEST_LETTERS
