@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from recall.filters import Filter
 from recall.search.query import Query
+from recall.search.wraps import wrapped
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.lexicon import any_of
 from recall.store.reading import HIGHEST_ID
-from recall.store.words import StoredLine, ids_of_runs
+from recall.store.words import StoredLine
 
 
 class Scope:
     def __init__(self, store: Store, query: Query) -> None:
         self._store = store
-        self._excluded = any_of(term.tokens for term in query.excluded)
+        self._excluded = [term.tokens for term in query.excluded]
         self._excluded_lines = cache(partial(_lines_matching, store, self._excluded))
         self.within = query.within
         self.runs = store.frames.runs(query.within)  # newest first
@@ -34,6 +35,7 @@ class Scope:
         return frames
 
 
-def _lines_matching(store: Store, expression: str, run_id: int) -> list[StoredLine]:
-    found = [store.lexicon.find(expression, ids_of_runs(run_id, run_id, fresh)) for fresh in (True, False)]
-    return store.words.get_many(np.concatenate(found).tolist())
+def _lines_matching(store: Store, phrases: list[tuple[str, ...]], run_id: int) -> list[StoredLine]:
+    find = partial(store.lexicon.find_in_run, run_id=run_id)
+    wraps = [chain[0] for phrase in phrases for chain in wrapped(store, phrase, find)]
+    return store.words.get_many(find(any_of(phrases))) + wraps

@@ -4,35 +4,27 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from recall.search.matching import ACROSS_LINES, MIN_PARTIAL_TERMS, Match
 from recall.search.spans import Grade, Sighting, Span
 from recall.search.terms import Wanted
+from recall.search.wording import Wording
 from recall.store.frames import Frame
-from recall.store.lexicon import spaced
 from recall.store.words import StoredLine, is_label
 
 FAMILIAR = 0.5  # what a match counts for in text that is always on screen
 LABEL_PENALTY = 0.2  # at most, for a line of a few words that keeps being shown
-MIN_PARTIAL_SHARE, MIN_PARTIAL_TERMS = 0.4, 2
+MIN_PARTIAL_SHARE = 0.4
 
 _LABEL_FRAMES, _LABEL_REPEATS = 40, 3  # at which the penalty is full
 _LABEL_STEP = 4  # frames; so that labels which lasted about as long stay equal, and the newest comes first
 _MOST_LINES_SHOWN = 12
 
 
-class Match(NamedTuple):
-    line: StoredLine
-    qualities: dict[int, float]  # by the term's number
-
-
 class Scorer:
-    def __init__(self, terms: Sequence[Wanted], as_typed: str) -> None:
+    def __init__(self, terms: Sequence[Wanted], wording: Wording) -> None:
         self._terms = terms
-        self.as_typed = as_typed
+        self._wording = wording
         self._required = {number for number, term in enumerate(terms) if term.quoted}
 
     def sightings(self, frames: Sequence[Frame], matches: Sequence[Match]) -> Iterator[Sighting]:
@@ -50,28 +42,24 @@ class Scorer:
             if matched and (sighting := self._sighting(frames[0], matched)):
                 yield from (Sighting(frame, *sighting[1:]) for frame, _ in alike)
 
-    def is_as_typed(self, line: StoredLine) -> bool:
-        return f" {self.as_typed}" in f" {spaced(line.text)}"
-
     def _sighting(self, frame: Frame, best_first: list[tuple[float, Match]]) -> Sighting | None:
         """A frame scores for the terms that it shows anywhere, and again for its best line."""
         found: dict[int, float] = {}
         telling: list[StoredLine] = []
         rest: list[StoredLine] = []
-        for _, (line, qualities) in best_first:
+        for number, (_, (line, qualities, sequel)) in enumerate(best_first, start=1):
             new = qualities.keys() - found.keys()
             found |= {term: qualities[term] * (1 if line.is_fresh else FAMILIAR) for term in new}
-            (telling if new else rest).append(line)
+            (telling if new else rest).extend((line, *sequel))
             if len(found) == len(self._terms):
-                rest += (match.line for _, match in best_first[len(telling) + len(rest) : _MOST_LINES_SHOWN])
+                rest += (match.line for _, match in best_first[number:_MOST_LINES_SHOWN])
                 break
         has_all = len(found) == len(self._terms)
         if not has_all and not self._is_enough(found):
             return None
         score = round(self._weigh(found) + best_first[0][0], 6)
-        return Sighting(
-            frame, score, telling[0].caption, (*telling, *rest)[:_MOST_LINES_SHOWN], Grade(has_all)
-        )
+        lines = tuple({line.id: line for line in (*telling, *rest)}.values())
+        return Sighting(frame, score, lines[0].caption, lines[:_MOST_LINES_SHOWN], Grade(has_all))
 
     def _is_enough(self, found: dict[int, float]) -> bool:
         share = sum(self._terms[term].weight for term in found)
@@ -82,28 +70,15 @@ class Scorer:
     def _score_line(self, match: Match, frames_shown: int) -> float:
         score = self._weigh(match.qualities)
         if len(match.qualities) == len(self._terms):
-            score += self.is_as_typed(match.line)
+            score += self._wording.score(match.text)
+        if match.sequel:
+            score *= ACROSS_LINES
         if is_label(match.line.text):
             score -= LABEL_PENALTY * min(1, frames_shown // _LABEL_STEP * _LABEL_STEP / _LABEL_FRAMES)
         return score * (1 if match.line.is_fresh else FAMILIAR)
 
     def _weigh(self, qualities: dict[int, float]) -> float:
         return sum(self._terms[term].weight * quality for term, quality in qualities.items())
-
-
-def meeting_other_terms(matches: Sequence[Match]) -> list[Match]:
-    """Those that share a frame with a match of another term."""
-    lifetimes = np.reshape([(match.line.first_frame, match.line.last_frame) for match in matches], (-1, 2))
-    terms_met = np.zeros(len(matches), int)
-    for term in {term for match in matches for term in match.qualities}:
-        terms_met += share_a_frame(lifetimes, lifetimes[[term in match.qualities for match in matches]])
-    return [match for match, count in zip(matches, terms_met, strict=True) if count >= MIN_PARTIAL_TERMS]
-
-
-def share_a_frame(lifetimes: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Which of these rows of a first and a last frame overlap any of the others."""
-    begun = np.sort(others[:, 0]).searchsorted(lifetimes[:, 1], "right")
-    return np.greater(begun, np.sort(others[:, 1]).searchsorted(lifetimes[:, 0], "left"))
 
 
 def with_repeated_labels_last(spans: list[Span]) -> list[Span]:

@@ -11,6 +11,7 @@ from recall.filters import Filter
 from recall.privacy import exclusions
 from recall.scene import Caption
 from recall.search.messages import Hit
+from recall.search.wraps import wrapped
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.lexicon import any_of
@@ -79,6 +80,8 @@ def _lines_by_run(store: Store, text: str) -> dict[int, dict[str, list[StoredLin
     for word in words:
         for line in _lines_holding(store, word):
             found[line.run_id][word].append(line)
+        for chain in wrapped(store, tokens(word), lambda expression: store.lexicon.find(expression).tolist()):
+            found[chain[0].run_id][word].append(chain[0]._replace(text="".join(line.text for line in chain)))
     return {run_id: lines for run_id, lines in found.items() if len(lines) == len(words)}
 
 

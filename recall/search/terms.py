@@ -23,6 +23,8 @@ _MOST_COMPLETIONS = 20
 
 @dataclass(frozen=True)
 class Wanted:
+    tokens: tuple[str, ...]  # as typed
+    likeliest: tuple[str, ...]  # of all that it may match
     tiers: list[tuple[float, str]]  # qualities, best first, each with an expression for the index
     words: set[str]  # all that it may match, for highlighting
     weight: float  # of the query's whole, by rarity
@@ -77,5 +79,8 @@ def expand(query: Query, lexicon: Lexicon, thorough: bool = False) -> list[Wante
             by_quality[quality].append(phrase)
         tiers = [(quality, any_of(by_quality[quality])) for quality in sorted(by_quality, reverse=True)]
         words = {word for phrase in found for word in phrase}
-        wanted.append(Wanted(tiers, words, rarity / sum(rarities), term.quoted, count))
+        likeliest = max(found, key=found.__getitem__, default=term.tokens)
+        wanted.append(
+            Wanted(term.tokens, likeliest, tiers, words, rarity / sum(rarities), term.quoted, count)
+        )
     return wanted

@@ -6,28 +6,19 @@ rest could change the top hits, so a common word costs no more than a rare one.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recall.search.bounds import LineBounds, best_qualities
-from recall.search.postings import Postings, Tiers, runs_of
+from recall.search.matching import MIN_PARTIAL_TERMS, Matcher
 from recall.search.query import Query
 from recall.search.scope import Scope
-from recall.search.scoring import (
-    MIN_PARTIAL_SHARE,
-    MIN_PARTIAL_TERMS,
-    Match,
-    Scorer,
-    meeting_other_terms,
-    share_a_frame,
-    with_repeated_labels_last,
-)
+from recall.search.scoring import MIN_PARTIAL_SHARE, Scorer, with_repeated_labels_last
 from recall.search.spans import Grade, Sighting, Span, gather
 from recall.search.terms import Wanted
+from recall.search.wording import Wording
 from recall.store import Store
-from recall.store.lexicon import spaced
 
 MOST_RUNS = 200  # that are looked into
 
@@ -35,27 +26,27 @@ _PATIENT_RUNS = 12  # after so many, having enough hits is enough, even if bette
 _MOST_PARTIAL_RUNS = 10
 _FIRST_BATCH = 4  # runs
 _LONGEST_CHAIN = 20  # runs, through which a span is traced each way
-_NEWEST_LINES, _MOST_IF_WHOLE = 1500, 30_000  # of a term, that are fetched at once
 
 
 class WordSearch:
     def __init__(self, store: Store, scope: Scope, query: Query, wanted: list[Wanted]) -> None:
         self._store, self._scope, self._wanted = store, scope, wanted
-        self._scorer = Scorer(wanted, spaced(query.text))
-        self._postings = [self._fetch(term) for term in wanted]
+        self._wording = Wording(query.text, wanted)
+        self._scorer = Scorer(wanted, self._wording)
+        self._matcher = Matcher(store, scope, wanted)
         self._by_run: dict[int, list[Sighting]] = {}
 
     def spans(self, limit: int, notify: Callable[[str], None]) -> list[Span]:
         """Those that show every term, or if there are none, those that show the weightier part."""
-        runs, qualities = self._scope.runs, best_qualities(self._scope, self._postings)
+        runs, qualities = self._scope.runs, best_qualities(self._scope, self._matcher)
         weights = np.array([term.weight for term in self._wanted])
         if (has_all := qualities.all(axis=0)).any():
             coverage = weights @ qualities
-            by_line = LineBounds(self._store, self._scope, self._wanted, self._postings)
-            bounds = coverage + by_line.beyond(coverage, self._scorer, limit)
+            by_line = LineBounds(self._store, self._scope, self._wanted, self._matcher.postings)
+            bounds = coverage + by_line.beyond(coverage, self._wording, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
-            on_one_line = set(runs[bounds > coverage].tolist())
-            if not self._look_until_settled(runs[order], bounds[order], on_one_line, limit):
+            sure = {*runs[bounds > coverage].tolist(), *(wrap.line.run_id for wrap in self._matcher.wraps)}
+            if not self._look_until_settled(runs[order], bounds[order], sure, limit):
                 notify("These words are common, so older times were not searched; give a time to reach them.")
         if not (spans := self._gather(Grade.EVERY_WORD)):
             shares = weights @ (qualities > 0)
@@ -67,15 +58,6 @@ class WordSearch:
             self._trace(span.sightings[0], later=False)
             self._trace(span.sightings[-1], later=True)
         return with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
-
-    def _fetch(self, term: Wanted) -> Tiers:
-        """A term alone needs only its newest lines, but whole lists tell which runs have several terms."""
-        most = _MOST_IF_WHOLE if len(self._wanted) > 1 and term.lines < _MOST_IF_WHOLE else _NEWEST_LINES
-        lexicon = self._store.lexicon
-        tiers = [(quality, Postings(lexicon, one, self._scope, term.lines)) for quality, one in term.tiers]
-        for (_, postings), fresh in product(tiers, (True, False)):
-            postings.fetch(fresh, most)
-        return tiers
 
     def _look_until_settled(
         self, runs: NDArray[np.int64], bounds: NDArray[np.float64], sure: set[int], limit: int
@@ -116,35 +98,15 @@ class WordSearch:
         for at, run_id in enumerate(runs):
             if run_id not in sure and run_id not in batch:
                 batch = set(runs[at : at + max(_FIRST_BATCH, at)]) - sure
-                sure = sure | self._where_terms_meet(batch)
+                sure = sure | self._matcher.where_terms_meet(batch)
             yield run_id in sure
-
-    def _where_terms_meet(self, runs: set[int]) -> set[int]:
-        """The runs in which a line of the rarest term shares a frame with each other term."""
-        rarest = None
-        for tiers in self._postings:
-            ids = [line for _, found in tiers for line in found.lines_in(runs)]
-            lines = self._store.words.lifetimes(ids)
-            rarest = lines if rarest is None else rarest[share_a_frame(rarest[:, 1:], lines[:, 1:])]
-            runs = set(runs_of(rarest[:, 0]).tolist())
-        return runs
 
     def _look_into(self, run_id: int) -> list[Sighting]:
         if run_id not in self._by_run:
-            matches = self._matches(run_id)
-            matches = meeting_other_terms(matches) if len(self._wanted) > 1 else matches
+            matches = self._matcher.in_run(run_id)
             first = min((match.line.first_frame for match in matches), default=0)
             last = max((match.line.last_frame for match in matches), default=0)
             self._by_run[run_id] = list(
                 self._scorer.sightings(self._scope.frames(run_id, first, last), matches)
             )
         return self._by_run[run_id]
-
-    def _matches(self, run_id: int) -> list[Match]:
-        qualities: dict[int, dict[int, float]] = defaultdict(dict)  # by line, then by term
-        for term, tiers in enumerate(self._postings):
-            for quality, postings in tiers:
-                for line_id in postings.lines_in([run_id]):
-                    qualities[line_id].setdefault(term, quality)
-        lines = self._store.words.get_many(qualities)
-        return [Match(line, qualities[line.id]) for line in lines if self._scope.within.admits(line.caption)]

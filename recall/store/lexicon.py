@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recall.store.reading import HIGHEST_ID, integers
+from recall.store.words import ids_of_runs
 from recall.tokens import LOOKALIKES, tokens
 
 Phrase = Sequence[str]  # tokens in a row
@@ -31,6 +32,10 @@ def any_of(phrases: Iterable[Phrase]) -> str:
     return " OR ".join(f'"{" ".join(phrase)}"' for phrase in phrases)
 
 
+def starting_line(token: str) -> str:
+    return f'^"{token}"'
+
+
 def all_of(expressions: Iterable[str]) -> str:
     return " AND ".join(f"({expression})" for expression in expressions)
 
@@ -43,6 +48,10 @@ class Lexicon:
         """The matching lines with ids in that range, rising."""
         query = "SELECT rowid AS id FROM line_words(?) WHERE rowid BETWEEN ? AND ? ORDER BY rowid"
         return integers(self._db, query, (expression, *ids))
+
+    def find_in_run(self, expression: str, run_id: int) -> list[int]:
+        kinds = (ids_of_runs(run_id, run_id, fresh) for fresh in (False, True))
+        return [line_id for ids in kinds for line_id in self.find(expression, ids).tolist()]
 
     def rough_line_count(self) -> int:
         return _LINES_PER_FRAME * int(self._db.execute("SELECT coalesce(max(id), 1) FROM frames").get)

@@ -8,7 +8,7 @@ from recall import Recall, RecallError
 from recall.filters import Filter
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.scene import Caption
-from recall.search import bounds, words
+from recall.search import bounds, matching, words
 from recall.search.postings import Postings
 from recall.search.query import literal
 from recall.search.scope import Scope
@@ -36,12 +36,37 @@ def test_a_long_stay_is_one_hit_across_runs(store, search):
 
 
 def test_closer_matches_come_first_then_newer_ones(store, search):
-    screens = [["red panda"], ["panda is red"], ["red pandas are"], ["red", "panda"], ["red a", "panda"]]
-    for number, screen in enumerate(screens):
+    best_first = [
+        ["red panda"],
+        ["so red", "panda too"],
+        ["red pandas are"],
+        ["red a", "panda"],
+        ["panda is red"],
+        ["that panda", "is red"],
+        ["red", "x", "y", "panda"],
+    ]
+    for number, screen in enumerate([*best_first, best_first[-1]]):
         add_read_frames(store, [screen], start=100 * number)
-    assert [hit.id for hit in search("red panda")] == [1, 3, 2, 5, 4]
+    assert [hit.id for hit in search("red panda")] == [1, 2, 3, 4, 5, 6, 8, 7]
     assert [hit.id for hit in search('"red panda"')] == [1]
     assert len(search("red panda", limit=2)) == 2
+
+
+@pytest.mark.parametrize("typed", ["are attributes that", "are atributes that", "there are atributes"])
+def test_the_order_of_small_words_counts_even_with_a_slip_and_many_newer_matches(store, search, typed):
+    add_read_frames(store, [["there are attributes that nobody reads"]])
+    for run in range(1, 30):
+        add_read_frames(store, [[f"that attributes {run} are there"]], 100 * run)
+    assert search(typed, limit=3)[0].id == 1
+
+
+def test_neighbouring_lines_beat_many_newer_screens_with_the_words_far_apart(store, search):
+    add_read_frames(store, [["the dentist", "sent an invoice"]])
+    for run in range(1, 30):
+        add_read_frames(
+            store, [[f"dentist {run}", *(f"{one} {run}" for one in "xyz"), f"invoice {run}"]], 100 * run
+        )
+    assert search("invoice dentist", limit=3)[0].id == 1
 
 
 @pytest.mark.parametrize(
@@ -120,8 +145,9 @@ some_words = st.lists(st.sampled_from(["ant", "bee", "cow"]), min_size=1, max_si
 def test_hits_are_the_longest_stretches_that_show_every_word(
     store, search, monkeypatch, screens, wanted, most
 ):
-    for name in ("_NEWEST_LINES", "_MOST_IF_WHOLE", "_FIRST_BATCH"):
-        monkeypatch.setattr(words, name, most)
+    for name in ("_NEWEST_LINES", "_MOST_IF_WHOLE"):
+        monkeypatch.setattr(matching, name, most)
+    monkeypatch.setattr(words, "_FIRST_BATCH", most)
     monkeypatch.setattr(bounds, "_MOST_LINES_COMPARED", most)
     start = next(starts)
     add_read_frames(store, screens, start)

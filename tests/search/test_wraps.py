@@ -1,0 +1,77 @@
+import itertools
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recall import Recall
+from recall.scene import Box, Caption, Line
+from tests.support import DOT, add_frames, add_read_frames, at
+
+FIRST, SECOND = "The animal that we saw was a red", "panda, asleep in a tall tree"
+
+starts = itertools.count(step=1000)
+some_words = st.lists(st.sampled_from(["anteater", "bumblebee", "crocodile"]), min_size=1, max_size=24)
+
+
+def show(store, *lines):
+    [frame_id] = add_frames(store, [DOT])
+    store.words.put(store.frames.get(frame_id), lines)
+    store.jobs.finish("text", frame_id)
+
+
+@given(some_words, st.integers(40, 70), st.data())
+def test_a_quoted_phrase_is_found_exactly_if_the_paragraph_has_it_however_that_wraps(
+    store, search, words, width, data
+):
+    start, text = next(starts), " ".join(words)
+    add_read_frames(store, [textwrap.wrap(text, width)], start)
+    phrase = words[data.draw(st.integers(0, len(words) - 1)) :][: data.draw(st.integers(2, 14))]
+    if data.draw(st.booleans()):
+        phrase[data.draw(st.integers(0, len(phrase) - 1))] = "anteater"
+    assert bool(search(f'"{" ".join(phrase)}"', since=at(start))) == (" ".join(phrase) in text)
+
+
+def test_a_wrapped_phrase_lasts_while_both_lines_do_and_marks_both(store, search):
+    add_read_frames(store, [[FIRST], [FIRST, SECOND], ["above", FIRST, SECOND], [SECOND]])
+    [hit] = search('"a red panda"')
+    assert (hit.start, hit.end, hit.snippet) == (at(2), at(6), f"{FIRST} … {SECOND}")
+    assert hit.boxes == [(0, 0, 100, 20), (0, 20, 100, 20)]
+
+
+@pytest.mark.parametrize(
+    ("box", "caption", "reads_on"),
+    [
+        (Box(0, 125, 300, 20), None, True),
+        (Box(310, 101, 300, 20), None, True),  # OCR cut one row in two
+        (Box(0, 75, 300, 20), None, False),
+        (Box(0, 200, 300, 20), None, False),
+        (Box(400, 125, 300, 20), None, False),
+        (Box(0, 125, 300, 20), Caption("Other", "window"), False),
+    ],
+)
+def test_only_the_next_line_of_the_same_column_reads_on(store, search, box, caption, reads_on):
+    show(store, Line(FIRST, Box(0, 100, 300, 20), None), Line(SECOND, box, caption))
+    assert bool(search('"red panda"')) == reads_on
+
+
+def test_text_that_came_without_boxes_reads_on_in_its_order(store, search):
+    show(store, Line(FIRST, None, None), Line(SECOND, None, None))
+    assert (len(search('"red panda"')), search('"tree the animal"')) == (1, [])
+
+
+def test_a_column_of_numbers_is_not_one_number(store, search):
+    add_read_frames(store, [["10", "0", "0", "1"]])
+    assert (search("10.0.0.1"), Recall().forget(matching="10.0.0.1")) == ([], 0)
+
+
+def test_an_excluded_phrase_counts_where_it_wraps(store, search):
+    add_read_frames(store, [[FIRST, SECOND], [FIRST, "squirrel"]])
+    assert [hit.id for hit in search('animal -"red panda"')] == [2]
+
+
+def test_a_word_of_a_script_without_spaces_is_found_and_forgotten_where_it_wraps(store, search):
+    add_read_frames(store, [["请在周五之前把牙医的发", "票提交给财务部门"], ["别的东西"]])
+    assert [hit.id for hit in search("发票")] == [1]
+    assert (Recall().forget(matching="发票"), search("财务")) == (1, [])
