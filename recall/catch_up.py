@@ -49,7 +49,7 @@ def embed_passages(
             partial(on_progress, "Downloading the meaning model"),
             lambda error: notify(f"Scripts other than Latin are not indexed by meaning. {error}"),
         )
-        consumer = cache(lambda: Consumer(store, MeaningIndexer(store, files), backlog))
+        consumer = cache(lambda: Consumer(store, MeaningIndexer(store, files, meaning), backlog))
         _work_off(store, backlog, lambda: consumer().index_next(), partial(on_progress, "Indexing meaning"))
     except ModelError as error:
         notify(f"Not indexed by meaning. {error}")

@@ -14,7 +14,8 @@ _INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to Py
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_ACCENTS}{_INDIC}])+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
-LOOKALIKES = (("0", "o"), ("1", "l"), ("i", "l"), ("5", "s"), ("8", "b"), ("rn", "m"), ("vv", "w"))
+# Each replaces one character, so that a text's skeleton holds the skeleton of any part of it.
+LOOKALIKES = (("0", "o"), ("1", "l"), ("i", "l"), ("5", "s"), ("8", "b"), ("m", "rn"), ("w", "vv"))
 _STROKED = str.maketrans("øłđħı", "oldhi")
 
 

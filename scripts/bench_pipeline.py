@@ -34,6 +34,7 @@ from recall.indexing.meaning import MeaningIndexer
 from recall.indexing.text import TextIndexer
 from recall.pictures.cells import to_pixels
 from recall.scene import Box, Window
+from recall.settings import MeaningSettings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
@@ -130,7 +131,9 @@ def frames(folders: tuple[Path, ...], stock_every: int) -> None:
         recorder = Recorder(store, lambda: False)
         reader = Consumer(store, TextIndexer(store, "default"), Backlog(Stage.TEXT))
         meaning = Consumer(
-            store, MeaningIndexer(store, fetch_encoder(DEFAULT_ENCODER)), Backlog(Stage.MEANING)
+            store,
+            MeaningIndexer(store, fetch_encoder(DEFAULT_ENCODER), MeaningSettings()),
+            Backlog(Stage.MEANING),
         )
         stock = RapidOCR(params={"Global.log_level": "critical"})
         for tick, paths in enumerate(zip(*listed, strict=False)):

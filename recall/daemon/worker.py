@@ -65,7 +65,7 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
                 case MeaningSettings():
                     files = adopt_encoders(store, settings, lambda *_: None, report)
                     if store.jobs.any_ready(Backlog(Stage.MEANING)):
-                        _index(store, Stage.MEANING, MeaningIndexer(store, files), pipe)
+                        _index(store, Stage.MEANING, MeaningIndexer(store, files, settings), pipe)
                 case VisualSettings():
                     _work_on_looks(store, settings, pipe, has_query, may_index)
                 case None if assignment.role == SEARCH:

@@ -3,6 +3,7 @@
 So a query in English finds a page in Chinese, and only a query in such a script has to load this model.
 """
 
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ BRIDGE = Path(__file__).with_name("bridge.npz")  # a centre and a rotation, from
 
 _LAYERS, _HEADS, _NORM_EPS = 12, 12, 1e-12
 _START, _END, _UNKNOWN = 0, 2, 3  # the model's ids; every other is one more than its piece's
+_MIN_BYTES_PER_PIECE = 4  # in UTF-8; words have five to ten, and keyboard mashing about three
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 
 
@@ -38,6 +40,14 @@ class ScriptEncoder:
         """Of unit length."""
         centre, rotation = _bridge()
         return _unit((self.pooled(text) - centre) @ rotation)
+
+    def knows_words_of(self, text: str) -> bool:
+        """East Asian words may well take a piece for each character, so there gibberish cannot be told."""
+        pieces = self._pieces.encode(text)
+        if 2 * pieces.count(self._pieces.unk_id()) >= len(pieces):
+            return False
+        is_east_asian = any(unicodedata.east_asian_width(char) == "W" for char in text)
+        return is_east_asian or len(text.encode()) >= _MIN_BYTES_PER_PIECE * len(pieces)
 
     def pooled(self, text: str) -> Rows:
         """In the model's own space, of unit length."""

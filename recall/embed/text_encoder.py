@@ -50,7 +50,7 @@ class SentenceEncoder:
     def knows_words_of(self, text: str) -> bool:
         """False for gibberish, codes and scripts that it lacks, which would match any others such."""
         if self.is_for_script_encoder(text):
-            return True
+            return self._script_encoder.knows_words_of(text)
         words = re.findall(r"[^\W_]+", text)
         known = list(filter(self._knows, words))
         # By words as well as by letters, or one long name would silence a query of short ones.

@@ -1,9 +1,10 @@
 """The meaning stage: the lines that a frame was the first to show, gathered into passages and embedded."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
-from recall.embed.source import EncoderFiles, OnProgress, fetch_encoder, fetch_script_encoder
+from recall.embed.source import EncoderFiles, OnProgress, fetch_encoder, fetch_script_encoder, locate_encoder
 from recall.errors import ModelError
 from recall.indexing.passages import passages, serials_of
 from recall.settings import MeaningSettings
@@ -14,6 +15,9 @@ from recall.store.jobs import Stage
 from recall.store.vectors import Maker, Vector
 from recall.tokens import is_in_other_script
 
+if TYPE_CHECKING:
+    from recall.embed.text_encoder import SentenceEncoder
+
 _FEWEST_LETTERS = 3  # in a line; fewer are icons and numbers
 
 
@@ -23,22 +27,20 @@ class _Embedded(NamedTuple):
 
 
 class MeaningIndexer:
-    def __init__(self, store: Store, files: EncoderFiles) -> None:
-        from recall.embed.text_encoder import SentenceEncoder
-
-        self._store = store
-        self._encoder = SentenceEncoder(files)
+    def __init__(self, store: Store, files: EncoderFiles, settings: MeaningSettings) -> None:
+        self._store, self._settings = store, settings
+        self._encoder = _load(files)
 
     def compute(self, frame: Frame) -> _Embedded:
-        words, encoder = self._store.words, self._encoder
+        words = self._store.words
         lines = [line for line in words.new_on(frame) if _is_wordy(line.text)]
+        lacked = any(is_in_other_script(line.text) for line in lines) and not self._has_script_encoder()
         boxes = words.boxes([line.id for line in lines], frame.id)
         vectors = {
             # Without the commas, a column of labels would be read as one sentence.
-            serials_of(passage): encoder.embed(", ".join(line.text for line in passage))
-            for passage in passages(lines, boxes, encoder.is_for_script_encoder)
+            serials_of(passage): self._encoder.embed(", ".join(line.text for line in passage))
+            for passage in passages(lines, boxes, self._encoder.is_for_script_encoder)
         }
-        lacked = not encoder.files.other_scripts and any(is_in_other_script(line.text) for line in lines)
         return _Embedded(vectors, lacked)
 
     def save(self, frame: Frame, embedded: _Embedded) -> None:
@@ -46,6 +48,14 @@ class MeaningIndexer:
         self._store.passages.put(frame.id, maker, list(vectors.values()), list(vectors))
         if embedded.lacked_script_encoder:
             self._store.facts.discard(Fact.OTHER_SCRIPTS_EMBEDDED)
+
+    def _has_script_encoder(self) -> bool:
+        """Another process may have fetched it since this one began."""
+        with suppress(ModelError):  # which `recall status` names
+            if not self._encoder.files.other_scripts:
+                files = locate_encoder(self._settings.model, self._settings.script_model)
+                self._encoder = _load(files) if files and files.other_scripts else self._encoder
+        return bool(self._encoder.files.other_scripts)
 
 
 def passage_maker(files: EncoderFiles) -> Maker:
@@ -76,6 +86,12 @@ def adopt_encoders(
                 store.jobs.redo(Stage.MEANING, frame_id)
             store.facts.add(Fact.OTHER_SCRIPTS_EMBEDDED)
     return files
+
+
+def _load(files: EncoderFiles) -> "SentenceEncoder":
+    from recall.embed.text_encoder import SentenceEncoder
+
+    return SentenceEncoder(files)
 
 
 def _is_wordy(text: str) -> bool:

@@ -68,7 +68,8 @@ class Fragments:
     def __init__(self, secrets: Sequence[str]) -> None:
         self._secrets = [skeleton(secret) for secret in secrets if not _KEY_HEADING.search(secret)]
         parts = (part for secret in secrets for part in _parts(re.sub(r"[\W_]", "", secret)))
-        self._middles = {skeleton(part) for part in parts if part.isdigit() or looks_random(part)}
+        telling = (part for part in parts if part.isdigit() or looks_random(part))
+        self._middles = {one for part in telling for one in _parts(skeleton(part))}
 
     def find_in(self, text: str) -> Iterator[Place]:
         for piece in _PIECE.finditer(text) if self._secrets else ():

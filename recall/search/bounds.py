@@ -1,10 +1,13 @@
 """The most that each run could score by words, as far as the word index alone can tell."""
 
+from functools import cached_property
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
 from recall.search.matching import ACROSS_LINES, Matcher
-from recall.search.postings import LineIds, Postings, Tiers, runs_of
+from recall.search.postings import LineIds, Postings, runs_of
 from recall.search.scope import Scope
 from recall.search.scoring import FAMILIAR
 from recall.search.terms import Wanted
@@ -13,7 +16,7 @@ from recall.store import Store
 from recall.store.lexicon import all_of, any_of
 from recall.store.words import FRESH
 
-_MOST_LINES_COMPARED = 500
+_MOST_LINES_COMPARED, _MOST_NEIGHBOURS_COMPARED = 500, 50
 _AS_TYPED_PER_HIT = 6
 _NEAR = 2  # lines whose ids differ by no more are likely neighbours on screen
 
@@ -36,48 +39,59 @@ def best_qualities(scope: Scope, matcher: Matcher) -> ByRun:
 class LineBounds:
     """What a run may add to its terms' score: for having them on a line or two, and in order."""
 
-    def __init__(self, store: Store, scope: Scope, wanted: list[Wanted], postings: list[Tiers]) -> None:
-        self._store, self._scope, self._wanted, self._postings = store, scope, wanted, postings
+    def __init__(
+        self, store: Store, scope: Scope, wanted: list[Wanted], matcher: Matcher, wording: Wording
+    ) -> None:
+        self._store, self._scope, self._wanted, self._wording = store, scope, wanted, wording
+        self._postings, self._wraps = matcher.postings, matcher.wraps
         self._kinds = [  # of line, fresh or familiar, that could hold every term
             fresh
             for fresh in (True, False)
-            if all(any(found.may_be_in(fresh).any() for _, found in tiers) for tiers in postings)
+            if all(any(found.may_be_in(fresh).any() for _, found in tiers) for tiers in self._postings)
         ]
 
-    def beyond(self, coverage: ByRun, wording: Wording, limit: int) -> ByRun:
-        if len(self._wanted) == len(wording.likeliest) == 1:
+    def beyond(self, coverage: ByRun, limit: int) -> ByRun:
+        if len(self._wanted) == len(self._wording.likeliest) == 1:
             return 2 * coverage
+        return np.maximum(self._on_one_line(coverage, limit), ACROSS_LINES * self._across_lines(coverage))
+
+    def _on_one_line(self, coverage: ByRun, limit: int) -> ByRun:
         together, is_whole = self._with_every_term()
         # A few lines are quicker to read than every "the" that the phrase holds.
         if is_whole and len(together) <= _MOST_LINES_COMPARED:
             lines = self._store.words.get_many(together.tolist())
-            ids, scores = (
-                np.array([line.id for line in lines], np.int64),
-                [wording.score(line.text) for line in lines],
-            )
-            in_order = self._worth(ids, np.array(scores))
+            in_order = self._worth_of_wording({line.id: line.text for line in lines})
         else:
-            in_order = self._worth(
-                self._find(any_of([wording.likeliest]), _AS_TYPED_PER_HIT * max(limit, 10)).ids
-            )
-        if len(self._wanted) == 1:
-            return coverage + in_order
-        close = np.maximum(self._worth(together), ACROSS_LINES * self._worth(self._near_every_term(_NEAR)))
-        return np.add(np.minimum(coverage, close), in_order)
+            phrase = any_of([self._wording.likeliest])
+            in_order = self._worth(self._find(phrase, _AS_TYPED_PER_HIT * max(limit, 10)).ids)
+        held = coverage if len(self._wanted) == 1 else np.minimum(coverage, self._worth(together))
+        return np.add(held, in_order)
 
-    def _near_every_term(self, reach: int) -> LineIds:
+    def _across_lines(self, coverage: ByRun) -> ByRun:
+        """An estimate, which takes lines that were stored one after another for neighbours."""
+        texts = {wrap.line.id: wrap.text for wrap in self._wraps}
+        near = np.setdiff1d(self._having_others(_NEAR), self._having_others(0), assume_unique=True)
+        around = (near[-_MOST_NEIGHBOURS_COMPARED:, None] + np.arange(-_NEAR, _NEAR + 1)).tolist()
+        lines = {line.id: line.text for line in self._store.words.get_many(set(chain(*around)))}
+        texts |= {ids[_NEAR]: " ".join(lines.get(one, "") for one in ids) for ids in around}
+        held = self._worth(np.append(near, np.fromiter(texts, np.int64)))
+        return np.add(np.minimum(coverage, held), self._worth_of_wording(texts))
+
+    def _having_others(self, reach: int) -> LineIds:
         """The rarest term's lines in hand that have every other term within so many ids."""
-        near, *others = (
-            np.sort(np.concatenate([found.ids for _, found in tiers])) for tiers in self._postings
-        )
+        kept, *others = self._ids_by_term
         for ids in others:
-            near = near[ids.searchsorted(near - reach) < ids.searchsorted(near + reach, "right")]
-        return near
+            kept = kept[ids.searchsorted(kept - reach) < ids.searchsorted(kept + reach, "right")]
+        return kept
+
+    @cached_property
+    def _ids_by_term(self) -> list[LineIds]:
+        return [np.sort(np.concatenate([found.ids for _, found in tiers])) for tiers in self._postings]
 
     def _with_every_term(self) -> tuple[LineIds, bool]:
         """Also whether those are all."""
         if all(found.is_whole for tiers in self._postings for _, found in tiers):
-            return self._near_every_term(0), True
+            return self._having_others(0), True
         together = self._find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
         return together.ids, together.is_whole
 
@@ -89,6 +103,10 @@ class LineBounds:
                 self._kinds = [True]
                 break
         return found
+
+    def _worth_of_wording(self, texts: dict[int, str]) -> ByRun:
+        scores = [self._wording.score(text) for text in texts.values()]
+        return self._worth(np.fromiter(texts, np.int64), np.array(scores))
 
     def _worth(self, ids: LineIds, scores: NDArray[np.float64] | float = 1) -> ByRun:
         """Of each run's best among these lines."""

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import permutations
-from typing import NamedTuple, Self
+from itertools import islice, permutations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.search.layout import reading_on, shown_together
+from recall.search.layout import reading_on
 from recall.search.postings import Postings, Tiers, runs_of
 from recall.search.scope import Scope
-from recall.search.spelling import PLENTY
+from recall.search.spelling import EXACT, PLENTY
 from recall.search.terms import Wanted
 from recall.search.wraps import wrapped
 from recall.store import Store
@@ -28,11 +28,6 @@ class Match(NamedTuple):
     line: StoredLine
     qualities: dict[int, float]  # by the term's number
     sequel: tuple[StoredLine, ...] = ()  # lines that read on from it, and are part of the match
-
-    @classmethod
-    def across(cls, lines: Sequence[StoredLine], qualities: dict[int, float]) -> Self:
-        first, *sequel = shown_together(lines)
-        return cls(first, qualities, tuple(sequel))
 
     @property
     def text(self) -> str:
@@ -82,31 +77,29 @@ class Matcher:
         return postings
 
     def _find_wraps(self, number: int) -> list[Match]:
-        """Unless so many lines hold the term whole that nobody would get to these."""
-        if sum(len(found.ids) for _, found in self.postings[number]) >= PLENTY:
+        """Unless it is the only term, and so many lines hold it whole that nobody would get to these."""
+        if len(self._wanted) == 1 and sum(len(found.ids) for _, found in self.postings[number]) >= PLENTY:
             return []
         term = self._wanted[number]
 
         def find(expression: str) -> list[int]:
-            return sorted(self._newest(expression, term, _NEWEST_LINES).ids.tolist())[-_NEWEST_LINES:]
+            ids = self._newest(expression, term, _NEWEST_LINES).ids
+            return list(ids[np.argsort(-runs_of(ids))[:_NEWEST_LINES]].tolist())
 
-        return [
-            Match.across(chain, {number: ACROSS_LINES}) for chain in wrapped(self._store, term.tokens, find)
-        ]
+        chains = islice(wrapped(self._store, term.tokens, find), PLENTY)
+        return [Match(first, {number: EXACT}, tuple(sequel)) for first, *sequel in chains]
 
     def _neighbours(self, matches: list[Match]) -> Iterator[Match]:
         """Pairs of lines that have every term between them."""
         count = len(self._wanted)
-        partial = {
-            one.line: one.qualities for one in matches if len(one.qualities) < count and not one.sequel
-        }
-        by_terms = defaultdict(list)
-        for line in partial if len(partial) <= _MOST_PAIRED else ():
-            by_terms[frozenset(partial[line])].append(line)
-        for ours, theirs in permutations(by_terms, 2):
-            if len(ours | theirs) == count:
-                for first, second in reading_on(self._store.words, by_terms[ours], by_terms[theirs]):
-                    yield Match.across([first, second], partial[first] | partial[second])
+        partial = [one for one in matches if len(one.qualities) < count and not one.sequel]
+        qualities = {one.line.id: one.qualities for one in partial}
+        kinds = {frozenset(one.qualities) for one in partial}
+        completed = {ours for ours, theirs in permutations(kinds, 2) if len(ours | theirs) == count}
+        lines = [one.line for one in partial if frozenset(one.qualities) in completed]
+        for first, second in reading_on(self._store.words, lines) if 0 < len(lines) <= _MOST_PAIRED else ():
+            if len(both := qualities[first.id] | qualities[second.id]) == count:
+                yield Match(first, both, (second,))
 
 
 def _meeting_other_terms(matches: Sequence[Match]) -> list[Match]:

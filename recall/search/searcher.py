@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from recall.settings import MeaningSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
+from recall.tokens import is_in_other_script
 
 _MOST_COUNTED = 10_000
 
@@ -34,7 +36,7 @@ class Searcher:
     def __init__(self, settings_file: Path) -> None:
         self._settings_file = settings_file
         self._frame_signs, self._passage_signs = SignIndex(), SignIndex()
-        self._encoder: SentenceEncoder | None = None
+        self._encoder_of = lru_cache(2)(SentenceEncoder)  # with and without the one for other scripts
 
     def search(self, store: Store, request: Request) -> Answer:
         store.enlarge_cache()
@@ -73,7 +75,7 @@ class Searcher:
         started, is_known = [], True
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
-                encoder = self._load_encoder(settings.meaning)
+                encoder = self._load_encoder(settings.meaning, text)
                 if is_known := encoder.knows_words_of(text):
                     started.append(self._start_meaning(reading, encoder))
                     _count_waiting(reading.store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
@@ -121,12 +123,12 @@ class Searcher:
         vector, has_run = np.array(query.values, np.float32), reading.scope.has_run
         return self._frame_signs.nearest(reading.store.vectors, Maker(*query.maker), vector, has_run)
 
-    def _load_encoder(self, meaning: MeaningSettings) -> SentenceEncoder:
-        if not (files := locate_encoder(meaning.model, meaning.script_model)):
+    def _load_encoder(self, meaning: MeaningSettings, text: str) -> SentenceEncoder:
+        if not (
+            files := locate_encoder(meaning.model, meaning.script_model if is_in_other_script(text) else "")
+        ):
             raise ModelError("Its model has not been downloaded yet; `recall status` says more.")
-        if not self._encoder or self._encoder.files != files:
-            self._encoder = SentenceEncoder(files)
-        return self._encoder
+        return self._encoder_of(files)
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 
 from recall.errors import RecallError
 from recall.filters import Filter
@@ -16,7 +17,7 @@ from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.lexicon import any_of
 from recall.store.words import StoredLine
-from recall.tokens import skeleton, tokens
+from recall.tokens import fold, skeleton, tokens
 
 _SHORTEST_PART, _SHORTEST_PART_OF_NUMBER = 7, 5  # characters; a shorter word must stand by itself
 _SHORTEST_HALF_TYPED, _FRAMES_TO_TYPE = 3, 30
@@ -78,10 +79,8 @@ def _lines_by_run(store: Store, text: str) -> dict[int, dict[str, list[StoredLin
         raise RecallError("The text to match has no letters or digits.")
     found: dict[int, dict[str, list[StoredLine]]] = defaultdict(lambda: defaultdict(list))
     for word in words:
-        for line in _lines_holding(store, word):
+        for line in chain(_lines_holding(store, word), _wrapped_lines(store, word)):
             found[line.run_id][word].append(line)
-        for chain in wrapped(store, tokens(word), lambda expression: store.lexicon.find(expression).tolist()):
-            found[chain[0].run_id][word].append(chain[0]._replace(text="".join(line.text for line in chain)))
     return {run_id: lines for run_id, lines in found.items() if len(lines) == len(words)}
 
 
@@ -104,6 +103,13 @@ def _lines_holding(store: Store, word: str) -> Iterator[StoredLine]:
         )
 
 
+def _wrapped_lines(store: Store, word: str) -> Iterator[StoredLine]:
+    """Joined into one. Its punctuation must be there too, or any two lines could make a telephone number."""
+    for lines in wrapped(store, tokens(word), lambda expression: store.lexicon.find(expression).tolist()):
+        if fold(word) in fold(text := "".join(line.text for line in lines)):
+            yield lines[0]._replace(text=text)
+
+
 def _showing(store: Store, frames: list[Frame], by_word: dict[str, list[StoredLine]]) -> list[Frame]:
     """Along with those in which such a line was half typed or half deleted."""
     all_ids = [frame.id for frame in frames]
@@ -122,7 +128,7 @@ def _showing(store: Store, frames: list[Frame], by_word: dict[str, list[StoredLi
         for line in (line for line in lines if not ids.isdisjoint(of(line))):
             whole = skeleton(line.text)
             lengths = range(whole.index(skeleton(word)) + _SHORTEST_HALF_TYPED, len(whole))
-            starts |= {(line.caption, whole[:length]) for length in lengths[: len(word)]}
+            starts |= {(line.caption, whole[:length]) for length in lengths[: len(skeleton(word))]}
     half_typed = [
         one
         for line in store.words.of_run(frames[0].run_id)

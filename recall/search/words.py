@@ -42,10 +42,10 @@ class WordSearch:
         weights = np.array([term.weight for term in self._wanted])
         if (has_all := qualities.all(axis=0)).any():
             coverage = weights @ qualities
-            by_line = LineBounds(self._store, self._scope, self._wanted, self._matcher.postings)
-            bounds = coverage + by_line.beyond(coverage, self._wording, limit)
+            by_line = LineBounds(self._store, self._scope, self._wanted, self._matcher, self._wording)
+            bounds = coverage + by_line.beyond(coverage, limit)
             order = np.flatnonzero(has_all)[np.argsort(-bounds[has_all], kind="stable")]
-            sure = {*runs[bounds > coverage].tolist(), *(wrap.line.run_id for wrap in self._matcher.wraps)}
+            sure = set(runs[bounds > coverage].tolist())
             if not self._look_until_settled(runs[order], bounds[order], sure, limit):
                 notify("These words are common, so older times were not searched; give a time to reach them.")
         if not (spans := self._gather(Grade.EVERY_WORD)):

@@ -180,3 +180,9 @@ def test_a_new_rule_offers_to_forget_what_it_would_have_hidden(store):
 @pytest.mark.parametrize("rules", ["signal", '[""]', '["a", 1]', '["a"'])
 def test_a_malformed_rule_is_refused(rules):
     assert "list of names" in run("config", "set", "privacy.exclude_apps", rules).stderr
+
+
+@pytest.mark.parametrize("shown", ["ask for nicholas today", "ask fornicholas today", "ask nicho1as"])
+def test_matching_does_not_depend_on_the_letter_before_the_word(store, shown):
+    add_read_frames(store, [[shown], ["something else"]])
+    assert Recall().forget(matching="nicholas") == 1

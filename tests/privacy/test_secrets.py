@@ -97,6 +97,11 @@ def test_a_half_typed_secret_is_a_fragment(kind, rng, length, caret):
     assert not list(fragments.find_in("the card of 2026 has 1234 points"))
 
 
+@pytest.mark.parametrize("shown", ["7mQ2wX9k", "7rnQ2vvX9k", "Q2wX9kZr"])
+def test_the_middle_of_a_secret_is_a_fragment_however_its_lookalikes_are_read(shown):
+    assert list(Fragments(["ghp_R47mQ2wX9kZrn5T"]).find_in(f"{shown} and more")) == [(0, len(shown))]
+
+
 @pytest.mark.parametrize("label", ["Card No.", "Refund ", "Preferred: ", "12 "])
 def test_a_card_goes_whatever_comes_before_it(label):
     assert redacted(f"{label}4111111111111111 12/29") == f"{label}{REMOVED} 12/29"

@@ -7,9 +7,12 @@ from transformers import AutoModel
 
 from recall import Recall
 from recall.embed.script_encoder import BRIDGE, ScriptEncoder
-from recall.embed.source import CONFIG, PIECES, SCRIPT_ENCODER, WEIGHTS
+from recall.embed.source import CONFIG, PIECES, SCRIPT_ENCODER, WEIGHTS, locate_encoder
+from recall.indexing.backlog import Consumer
+from recall.indexing.meaning import MeaningIndexer
 from recall.scene import Caption
-from recall.settings import MeaningSettings, change_setting
+from recall.settings import MeaningSettings, change_setting, load_settings
+from recall.store.jobs import Backlog, Stage
 from recall.tokens import is_in_other_script
 from tests.support import add_read_frames
 
@@ -46,6 +49,28 @@ def test_the_gist_is_found_within_a_language_and_across_them(history):
     }
     assert history.search("plane trip to Portugal")[0].snippet == SCREENS["Chinese"][2]
     assert history.search("жираф") == history.search("giraffe") == []
+
+
+def test_gibberish_finds_nothing_and_says_why(history):
+    history.index()
+    for query in ("фывапролдж", "𓀀𓀁"):
+        with pytest.warns(UserWarning, match="does not know these words"):
+            assert Recall().search(query) == []
+
+
+def test_english_is_still_searched_once_its_folder_has_gone(history, home, tmp_path):
+    history.index()
+    change_setting(home.settings_file, "meaning.other_scripts", str(tmp_path / "gone"))
+    assert history.search("sore tooth")[0].title == "English"
+
+
+def test_an_indexer_that_began_without_it_takes_it_up(history, home, store, encoder_folder):
+    files = locate_encoder(str(encoder_folder))
+    indexer = MeaningIndexer(store, files, load_settings(home.settings_file).meaning)
+    consumer = Consumer(store, indexer, Backlog(Stage.MEANING))
+    while consumer.index_next():
+        pass
+    assert history.search("winter weather forecast")[0].title == "Japanese"
 
 
 def test_without_it_latin_goes_on_and_only_what_it_missed_is_embedded_again(

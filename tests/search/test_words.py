@@ -17,7 +17,7 @@ from tests.support import add_read_frames, at
 
 def test_words_on_different_lines_match_only_while_both_are_shown(store, search):
     add_read_frames(
-        store, [["dentist"], ["dentist", "your invoice"], ["your invoice", "dentist"], ["invoice"]]
+        store, [["dentist"], ["dentist", "your invoice"], ["dentist", "your invoice"], ["invoice"]]
     )
     [hit] = search("invoice dentist")
     assert (hit.id, hit.start, hit.end, hit.routes) == (2, at(2), at(6), ["words"])
@@ -43,9 +43,9 @@ def test_closer_matches_come_first_then_newer_ones(store, search):
         ["red a", "panda"],
         ["panda is red"],
         ["that panda", "is red"],
-        ["red", "x", "y", "panda"],
+        ["red two", "x", "y", "panda two"],
     ]
-    for number, screen in enumerate([*best_first, best_first[-1]]):
+    for number, screen in enumerate([*best_first, ["red one", "x", "y", "panda one"]]):
         add_read_frames(store, [screen], start=100 * number)
     assert [hit.id for hit in search("red panda")] == [1, 2, 3, 4, 5, 6, 8, 7]
     assert [hit.id for hit in search('"red panda"')] == [1]

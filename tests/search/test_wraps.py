@@ -1,5 +1,6 @@
 import itertools
 import textwrap
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from recall import Recall
 from recall.scene import Box, Caption, Line
+from recall.search import matching, wraps
 from tests.support import DOT, add_frames, add_read_frames, at
 
 FIRST, SECOND = "The animal that we saw was a red", "panda, asleep in a tall tree"
@@ -46,7 +48,8 @@ def test_a_wrapped_phrase_lasts_while_both_lines_do_and_marks_both(store, search
         (Box(0, 125, 300, 20), None, True),
         (Box(310, 101, 300, 20), None, True),  # OCR cut one row in two
         (Box(0, 75, 300, 20), None, False),
-        (Box(0, 200, 300, 20), None, False),
+        (Box(0, 140, 300, 20), None, False),  # another line fits in between
+        (Box(0, 120, 0, 0), None, False),
         (Box(400, 125, 300, 20), None, False),
         (Box(0, 125, 300, 20), Caption("Other", "window"), False),
     ],
@@ -75,3 +78,38 @@ def test_a_word_of_a_script_without_spaces_is_found_and_forgotten_where_it_wraps
     add_read_frames(store, [["请在周五之前把牙医的发", "票提交给财务部门"], ["别的东西"]])
     assert [hit.id for hit in search("发票")] == [1]
     assert (Recall().forget(matching="发票"), search("财务")) == (1, [])
+
+
+def test_lines_read_on_only_while_they_are_next_to_each_other(store, search):
+    apart, together = [FIRST, "a", "b", SECOND], [FIRST, SECOND]
+    add_read_frames(store, [apart, together, together, apart])
+    assert [(hit.start, hit.end) for hit in search('"red panda"')] == [(at(2), at(6))]
+
+
+def test_forgetting_takes_a_word_wrapped_at_its_own_hyphen_and_no_chance_meeting(store):
+    wrapped, whole = ["bring your name-", "tag to the desk"], ["my name-tag"]
+    add_read_frames(store, [wrapped, ["please tell them your name", "tag along"], whole])
+    assert Recall().forget(matching="name-tag") == 2
+    assert [frame.id for frame in store.frames.get_many([1, 2, 3])] == [2]
+
+
+@pytest.mark.parametrize(
+    ("typed", "newer"), [("saw a red panda", "a panda saw red"), ("red-panda", "red pandas")]
+)
+def test_many_newer_and_worse_matches_do_not_hide_a_wrapped_one(store, search, typed, newer):
+    add_read_frames(store, [["Look, I really saw a red", SECOND]])
+    for run in range(1, 16):
+        add_read_frames(store, [[f"{newer} on page {run}"]], 100 * run)
+    assert search(typed, limit=1)[0].id == 1
+
+
+def test_a_phrase_that_is_common_whole_is_still_found_wrapped_beside_a_rare_word(store, search, monkeypatch):
+    monkeypatch.setattr(matching, "PLENTY", 2)
+    add_read_frames(store, [["a red panda", "the red panda"], ["zebra", FIRST, SECOND]])
+    assert [hit.id for hit in search('zebra "red panda"')] == [2]
+
+
+def test_repetitive_text_is_laid_out_once_for_its_run(store, search, monkeypatch):
+    add_read_frames(store, [[f"0.{row} 0.0 {frame} 1.2 0.0" for row in range(20)] for frame in range(5)])
+    monkeypatch.setattr(wraps, "reading_on", layouts := mock.Mock(wraps=wraps.reading_on))
+    assert (len(search("0.0.0.7")), layouts.call_count) == (1, 1)
