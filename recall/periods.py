@@ -61,6 +61,9 @@ def read_period(phrase: str, now: datetime) -> Period | None:
     relation, _, rest = phrase.partition(" ")
     if relation in ("since", "after", "before"):
         span = _span(rest, now) or _span(f"on {rest}", now) or _span(f"in {rest}", now)
+        if span and span[0].tzinfo and relation != "since":  # vagueness about hours would only cut more off
+            span = _span(f"past {rest.removesuffix(' ago')}", now) or span
+            span = span[0], span[0]
         if span and relation == "before":
             return Period(None, span[0] - timedelta(milliseconds=1))
         return span and Period(span[relation == "after"], None)

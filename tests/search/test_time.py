@@ -147,3 +147,8 @@ def test_with_no_text_the_period_is_listed_window_by_window(store, search):
         ("one", at(4)),
     ]
     assert [hit.title for hit in search("title:t", limit=1)] == ["three"]
+
+
+def test_before_and_after_some_hours_ago_meet_at_that_very_time():
+    before, after = (parse(f"x {one} 2 hours ago", Filter(), THURSDAY_NOON) for one in ("before", "after"))
+    assert (before.reading, after.reading) == ("x, to Thu 05 Mar 2026 09:59", "x, from Thu 05 Mar 2026 10:00")
