@@ -218,9 +218,8 @@ class Recall:
             last_frame = store.frames.last_id()
             store.jobs.retry_failed()
             read_text(store, settings.text, Backlog(Stage.TEXT, last_frame), on_progress)
-            embed_passages(
-                store, settings.meaning, Backlog(Stage.MEANING, last_frame), on_progress, self._notify
-            )
+            passages = Backlog(Stage.MEANING, last_frame)
+            embed_passages(store, settings.meaning, passages, on_progress, self._notify)
             if visual.enabled and last_frame:
                 embed_frames(self._home, store, visual, Backlog(Stage.VISUAL, last_frame), on_progress)
                 require_none_set_aside(store, Stage.VISUAL)

@@ -53,14 +53,12 @@ class ScriptEncoder:
         """In the model's own space, of unit length."""
         pieces = self._pieces.encode(text)[: self._max_pieces]
         ids = [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
-        with safe_open(
-            self._file, "numpy"
-        ) as mapped:  # afresh, or the pages that it read would stay resident
+        # Mapped afresh, or the pages that were read would stay resident.
+        with safe_open(self._file, "numpy") as mapped:
             hidden = np.array([mapped.get_slice(_TOKEN_TABLE)[one] for one in ids])
         hidden += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
-        hidden = self._norm(
-            "embeddings", hidden + self._weights["embeddings.token_type_embeddings.weight"][0]
-        )
+        hidden += self._weights["embeddings.token_type_embeddings.weight"][0]
+        hidden = self._norm("embeddings", hidden)
         with self._threads.limit(limits=1):  # more would only spin between products so small
             for layer in range(_LAYERS):
                 hidden = self._layer(f"encoder.layer.{layer}", hidden)
@@ -77,9 +75,8 @@ class ScriptEncoder:
         shares = np.exp(scores - scores.max(axis=2, keepdims=True))
         attended = (shares @ values / shares.sum(axis=2, keepdims=True)).swapaxes(0, 1).reshape(hidden.shape)
         hidden = self._added(f"{name}.attention.output", hidden, attended)
-        return self._added(
-            f"{name}.output", hidden, _gelu(self._linear(f"{name}.intermediate.dense", hidden))
-        )
+        activated = _gelu(self._linear(f"{name}.intermediate.dense", hidden))
+        return self._added(f"{name}.output", hidden, activated)
 
     def _added(self, name: str, hidden: Rows, update: Rows) -> Rows:
         return self._norm(name, hidden + self._linear(f"{name}.dense", update))

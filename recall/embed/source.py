@@ -30,10 +30,8 @@ SCRIPT_ENCODER_FILES = CONFIG, PIECES, WEIGHTS
 
 OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
-_BRIDGED = (
-    "257d061b4a470730d0921d9421d6a7cb",
-    "7290f2a35399688b13c50b9358b27fba",
-)  # the two encoders' fingerprints
+# The fingerprints of the two encoders between which the bridge was fitted.
+_BRIDGED = "257d061b4a470730d0921d9421d6a7cb", "7290f2a35399688b13c50b9358b27fba"
 _SAMPLES, _SAMPLE_BYTES = 1024, 4096
 
 
@@ -141,7 +139,7 @@ def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII))
 
 
-@cache  # since every search asks
+@cache  # or each search in such a script would read both files
 def _with_scripts(files: EncoderFiles, weights: Path | None) -> EncoderFiles:
     if weights and (files.fingerprint, _fingerprint(weights, CONFIG)) != _BRIDGED:
         raise ModelError(

@@ -65,7 +65,7 @@ class SentenceEncoder:
         assert weights
         try:
             return ScriptEncoder(weights, MAX_TOKENS)
-        except Exception as error:  # nor has sentencepiece
+        except Exception as error:  # its libraries have no common error class
             raise ModelError(f"The multilingual model in {weights.parent} is damaged.") from error
 
     def _knows(self, word: str) -> bool:

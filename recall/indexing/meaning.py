@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from recall.embed.source import EncoderFiles, OnProgress, fetch_encoder, fetch_script_encoder, locate_encoder
 from recall.errors import ModelError
-from recall.indexing.passages import passages, serials_of
+from recall.indexing.passages import passages, with_parts
 from recall.settings import MeaningSettings
 from recall.store import Store
 from recall.store.facts import Fact
@@ -22,7 +22,7 @@ _FEWEST_LETTERS = 3  # in a line; fewer are icons and numbers
 
 
 class _Embedded(NamedTuple):
-    vectors: dict[str, Vector]  # by the serial numbers of each passage's lines
+    vectors: dict[str, Vector]  # by the JSON that names each passage's lines
     lacked_script_encoder: bool
 
 
@@ -38,8 +38,9 @@ class MeaningIndexer:
         boxes = words.boxes([line.id for line in lines], frame.id)
         vectors = {
             # Without the commas, a column of labels would be read as one sentence.
-            serials_of(passage): self._encoder.embed(", ".join(line.text for line in passage))
+            name: self._encoder.embed(", ".join(line.text for line in its_lines))
             for passage in passages(lines, boxes, self._encoder.is_for_script_encoder)
+            for name, its_lines in with_parts(passage)
         }
         return _Embedded(vectors, lacked)
 

@@ -10,6 +10,10 @@ from recall.store.words import StoredLine, ids_of_runs
 
 PASSAGE_BYTES = 200
 PASSAGE_BYTES_IN_OTHER_SCRIPTS = 30  # their encoder was trained on single sentences, and blurs a list
+PART_BYTES = 60
+
+_LINES_OF_A_LIST = 9  # in one passage, so that prose has too few
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def passages(
@@ -28,13 +32,23 @@ def passages(
         yield from _cut([line for line in ordered if is_apart(line.text)], PASSAGE_BYTES_IN_OTHER_SCRIPTS)
 
 
-def serials_of(passage: Sequence[StoredLine]) -> str:
-    """As JSON."""
-    return json.dumps([line.id - _first_line_id(line.run_id) for line in passage], separators=(",", ":"))
+def with_parts(passage: Sequence[StoredLine]) -> Iterator[tuple[str, Sequence[StoredLine]]]:
+    """Each with the JSON that names its lines. A list also comes in parts, or its items would blur."""
+
+    def serials(lines: Sequence[StoredLine]) -> list[int]:
+        return [line.id - _first_line_id(line.run_id) for line in lines]
+
+    yield _to_json(serials(passage)), passage
+    if len(passage) >= _LINES_OF_A_LIST and len(parts := list(_cut(passage, PART_BYTES))) > 1:
+        yield from ((_to_json({"part": serials(part)}), part) for part in parts)
 
 
-def line_ids_of(passage: StoredVector) -> list[int]:
-    return [_first_line_id(passage.run_id) + serial for serial in json.loads(passage.lines or "[]")]
+def named_lines(passage: StoredVector) -> tuple[list[int], bool]:
+    """Their ids, and whether they are a part of another passage."""
+    named = json.loads(passage.lines or "[]")
+    is_part = isinstance(named, dict)
+    serials = named["part"] if is_part else named
+    return [_first_line_id(passage.run_id) + serial for serial in serials], is_part
 
 
 def _cut(lines: Sequence[StoredLine], enough_bytes: int) -> Iterator[list[StoredLine]]:

@@ -1,4 +1,4 @@
-"""The most that each run could score by words, as far as the word index alone can tell."""
+"""The most that each run could score by words, as far as the word index and a few lines can tell."""
 
 from functools import cached_property
 from itertools import chain

@@ -7,7 +7,7 @@ from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
-from recall.indexing.passages import line_ids_of
+from recall.indexing.passages import named_lines
 from recall.search.scope import Scope
 from recall.search.spans import Sighting, Span, gather
 from recall.search.terms import Wanted
@@ -19,8 +19,9 @@ from recall.tokens import tokens
 
 UNRELATED_COSINE = 0.15
 # Unless its best frame scores this, the route has nothing to offer. Short queries match more by chance.
-MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.26, 0.34, 2
+MIN_BEST_SCORE, MIN_BEST_SCORE_IF_SHORT, SHORT_TERMS = 0.28, 0.34, 2
 MIN_SHARE_OF_BEST = 0.4
+PART_WEIGHT = 0.85  # since a part of a passage, being short, also matches more by chance
 SHARED_WORDS_WEIGHT = 0.05
 PASSAGES_PER_HIT, FEWEST_PASSAGES = 3, 30
 
@@ -46,11 +47,12 @@ def search_meaning(
     for place, (cosine, found) in enumerate(nearest):
         if cosine < UNRELATED_COSINE or not wanted:
             break
-        ids = line_ids_of(found)
+        ids, is_part = named_lines(found)
         lines = tuple(sorted(store.words.get_many(ids), key=lambda line: ids.index(line.id)))
         if lines and scope.within.admits(lines[0].caption):
             frames = scope.frames(found.run_id, found.frame_id, median_low(line.last_frame for line in lines))
-            for frame, passage in _fading(_Passage(cosine - UNRELATED_COSINE, place, lines), frames):
+            support = max(0, cosine * (PART_WEIGHT if is_part else 1) - UNRELATED_COSINE)
+            for frame, passage in _fading(_Passage(support, place, lines), frames):
                 shown[frame].append(passage)
             wanted -= bool(frames)
     for passages in shown.values():

@@ -72,6 +72,15 @@ def test_a_passage_outlives_its_first_frame_but_not_its_last(history, store):
     assert history.search("cake recipe") == []
 
 
+def test_one_item_of_a_list_is_found_and_quoted_without_the_far_ones(history, store):
+    trending = """academy awards winners, league final scores, puppy training tips, meteor shower tonight,
+    cheap winter tyres, mortgage rates fall, new phone release, election poll results, sourdough starter"""
+    [frame] = add_read_frames(store, [[item.strip() for item in trending.split(",")]], 900)
+    history.index()
+    hit = history.search("dog obedience advice")[0]
+    assert (hit.id, "puppy training" in hit.snippet, "sourdough" in hit.snippet) == (frame, True, False)
+
+
 def test_without_its_model_words_go_on_and_the_user_is_told(home, store, tmp_path):
     change_setting(home.settings_file, "visual.model", "off")
     change_setting(home.settings_file, "meaning.model", "nobody/" + DEFAULT_ENCODER.partition("/")[2])

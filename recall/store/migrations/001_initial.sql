@@ -175,7 +175,7 @@ CREATE TABLE passage_vectors (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     frame_id INTEGER NOT NULL REFERENCES frames ON DELETE CASCADE,
     model_id INTEGER NOT NULL REFERENCES models,
-    lines TEXT, -- a JSON array of their serial numbers
+    lines TEXT, -- a JSON array of their serial numbers, or {"part": that} for a part of another passage
     levels BLOB NOT NULL -- 384 int8
 ) STRICT;
 CREATE INDEX passage_vectors_by_frame ON passage_vectors (frame_id, model_id);
