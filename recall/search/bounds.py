@@ -70,7 +70,7 @@ class LineBounds:
     def _across_lines(self, coverage: ByRun) -> ByRun:
         """An estimate, which takes lines that were stored one after another for neighbours."""
         texts = {wrap.line.id: wrap.text for wrap in self._wraps}
-        near = np.setdiff1d(self._having_others(_NEAR), self._having_others(0), assume_unique=True)
+        near = np.setdiff1d(self._having_others(_NEAR), self._having_all, assume_unique=True)
         around = (near[-_MOST_NEIGHBOURS_COMPARED:, None] + np.arange(-_NEAR, _NEAR + 1)).tolist()
         lines = {line.id: line.text for line in self._store.words.get_many(set(chain(*around)))}
         texts |= {ids[_NEAR]: " ".join(lines.get(one, "") for one in ids) for ids in around}
@@ -85,13 +85,18 @@ class LineBounds:
         return kept
 
     @cached_property
+    def _having_all(self) -> LineIds:
+        """The lines in hand that hold every term themselves."""
+        return self._having_others(0)
+
+    @cached_property
     def _ids_by_term(self) -> list[LineIds]:
         return [np.sort(np.concatenate([found.ids for _, found in tiers])) for tiers in self._postings]
 
     def _with_every_term(self) -> tuple[LineIds, bool]:
         """Also whether those are all."""
         if all(found.is_whole for tiers in self._postings for _, found in tiers):
-            return self._having_others(0), True
+            return self._having_all, True
         together = self._find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
         return together.ids, together.is_whole
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,7 @@ class Searcher:
     def __init__(self, settings_file: Path) -> None:
         self._settings_file = settings_file
         self._frame_signs, self._passage_signs = SignIndex(), SignIndex()
-        self._encoder_of = lru_cache(2)(SentenceEncoder)  # with and without the one for other scripts
+        self._encoder: SentenceEncoder | None = None
 
     def search(self, store: Store, request: Request) -> Answer:
         store.enlarge_cache()
@@ -124,11 +123,14 @@ class Searcher:
         return self._frame_signs.nearest(reading.store.vectors, Maker(*query.maker), vector, has_run)
 
     def _load_encoder(self, meaning: MeaningSettings, text: str) -> SentenceEncoder:
-        if not (
-            files := locate_encoder(meaning.model, meaning.script_model if is_in_other_script(text) else "")
-        ):
+        """Latin text never depends on the model for other scripts, and is served with or without it."""
+        is_latin = not is_in_other_script(text)
+        if not (files := locate_encoder(meaning.model, "" if is_latin else meaning.script_model)):
             raise ModelError("Its model has not been downloaded yet; `recall status` says more.")
-        return self._encoder_of(files)
+        loaded = self._encoder
+        if not loaded or (loaded.files.network != files.network if is_latin else loaded.files != files):
+            self._encoder = loaded = SentenceEncoder(files)
+        return loaded
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:
