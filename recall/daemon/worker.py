@@ -1,6 +1,7 @@
 """A child process that works off one stage's queue, or answers searches or the page, and exits when idle."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import psutil
 
@@ -54,7 +55,7 @@ class Assignment:
 
 def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_index: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor decides when to stop
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # the hub client cleans up after this alone
+    signal.signal(signal.SIGTERM, _unwind_quietly)
     if assignment.stage:
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", _NICENESS))  # the first is Windows' form
     try:
@@ -78,6 +79,13 @@ def run_worker(assignment: Assignment, pipe: Connection, has_query: bool, may_in
         with suppress(OSError):
             pipe.send(Failed(report(error)))
         sys.exit(1)
+
+
+def _unwind_quietly(*_: object) -> NoReturn:
+    """A stop can land anywhere, even in an import or an exit, so what it breaks is no fault to log."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager sends one, and so does the supervisor
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    raise KeyboardInterrupt  # the hub client cleans up after this alone
 
 
 def _index(store: Store, stage: Stage, indexer: Indexer[Any], pipe: Connection) -> None:

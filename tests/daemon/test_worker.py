@@ -1,4 +1,8 @@
-import multiprocessing
+import multiprocessing.util
+import signal
+import weakref
+
+import pytest
 
 from recall.daemon import worker
 from recall.daemon.shift import Answered, Permit
@@ -48,3 +52,48 @@ def test_a_worker_that_is_held_up_in_a_frame_for_too_long_gives_it_back_and_ends
         store, VisualSettings(model=str(tiny_model)), theirs, has_query=False, may_index=True
     )
     assert store.db.execute("SELECT worker, failures FROM jobs WHERE stage = 'visual'").get == (None, 0)
+
+
+def terminate_self(*_):
+    signal.raise_signal(signal.SIGTERM)
+
+
+def stopped_while_exiting(*_):
+    multiprocessing.util.Finalize(None, terminate_self, exitpriority=0)
+
+
+def stopped_in_a_destructor(*_):
+    weakref.finalize(set(), terminate_self)
+
+
+def stopped_in_an_import(*_):
+    try:
+        terminate_self()
+    except KeyboardInterrupt as interruption:
+        raise ImportError("initialization failed") from interruption
+
+
+def stopped_twice(store, _):
+    try:
+        terminate_self()
+    finally:
+        terminate_self()
+        store.path.with_name("cleaned up").touch()
+
+
+def run_viewing_worker(work, assignment, pipe):
+    worker._answer_views = work
+    worker.run_worker(assignment, pipe, has_query=True, may_index=False)
+
+
+@pytest.mark.parametrize(
+    "work", [stopped_while_exiting, stopped_in_a_destructor, stopped_in_an_import, stopped_twice]
+)
+def test_a_worker_logs_nothing_wherever_its_stop_finds_it(work, store, home, capfd):
+    _, theirs = multiprocessing.Pipe()
+    arguments = work, worker.Assignment(worker.VIEWING, home, store.key), theirs
+    process = multiprocessing.get_context("spawn").Process(target=run_viewing_worker, args=arguments)
+    process.start()
+    process.join()
+    assert capfd.readouterr().err == ""
+    assert store.path.with_name("cleaned up").exists() == (work is stopped_twice)
