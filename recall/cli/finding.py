@@ -4,6 +4,7 @@ import json
 import sys
 from datetime import date, timedelta
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,13 +78,15 @@ def search(
             if sentence and sentence not in said:
                 said.add(sentence)
                 notify(sentence)
-        for hit in () if as_json else answer.hits:
-            if hit.id not in shown:
-                shown.add(hit.id)
-                click.echo(_describe(hit, max(len(str(one.id)) for one in answer.hits)))
+        if not as_json:
+            # What is printed cannot be taken back, so the last places are kept for the visual model's hits.
+            by_words = len(list(takewhile(lambda hit: "words" in hit.routes, answer.hits)))
+            _print_more(answer.hits, shown, max(by_words, limit // 2))
     if as_json:
         click.echo(json.dumps([hit.to_json() for hit in answer.hits], indent=2))
-    elif not shown:
+        return
+    _print_more(answer.hits, shown, limit)
+    if not shown:
         notify("Nothing found.")
 
 
@@ -110,6 +113,14 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
         with unrecorded():
             for line in text.split("\n"):
                 click.echo(gutter + printable(line))
+
+
+def _print_more(hits: list["Hit"], shown: set[int], most_in_all: int) -> None:
+    id_width = max((len(str(hit.id)) for hit in hits), default=0)
+    for hit in hits:
+        if len(shown) < most_in_all and hit.id not in shown:
+            shown.add(hit.id)
+            click.echo(_describe(hit, id_width))
 
 
 def _describe(hit: "Hit", id_width: int) -> str:

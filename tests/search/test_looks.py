@@ -1,14 +1,21 @@
 """With made-up vectors, which say nothing of the real model's quality."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from recall import RecallError
+from recall.catch_up import embed_passages
+from recall.cli import main
 from recall.filters import Filter
+from recall.finder import Finder
 from recall.search.messages import LooksVector, Request
 from recall.search.searcher import Searcher
+from recall.settings import change_setting, load_settings
+from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
 from tests.support import add_read_frames, at
 
@@ -68,3 +75,31 @@ def test_more_like_a_frame_needs_no_model_and_leaves_that_frame_out(store, ask):
     assert ask("", like=1) == [(3, ["looks"]), (2, ["looks"])]
     with pytest.raises(RecallError, match="not been embedded"):
         ask("", like=add_read_frames(store, [[]], 999)[0])
+
+
+def test_the_terminal_prints_text_hits_first_and_keeps_to_its_limit(
+    store, home, encoder_folder, monkeypatch, capsys
+):
+    dishes = ["pasta", "soup", "stew", "curry", "risotto"]
+    for number, text in enumerate(["dinner recipes", *(f"how to cook {dish}" for dish in dishes), "DSC 17"]):
+        add_read_frames(store, [[text]], start=100 * number)
+    store.vectors.put(7, MAKER, [VECTORS[6]])
+    change_setting(home.settings_file, "meaning.model", str(encoder_folder))
+    embed_passages(
+        store, load_settings(home.settings_file).meaning, Backlog(Stage.MEANING), lambda *_: None, pytest.fail
+    )
+    printed = []
+
+    def note_printed():
+        printed.append([int(one) for one in re.findall(r"^\d+", capsys.readouterr().out, re.MULTILINE)])
+
+    def embed(*_):
+        note_printed()
+        return LooksVector(MAKER, VECTORS[6].tolist())
+
+    monkeypatch.setattr("recall.search.searcher.require_looks", lambda *_: None)
+    monkeypatch.setattr(Finder, "_embed_text", embed)
+    main(["search", "dinner recipes", "--limit", "5"], standalone_mode=False)
+    note_printed()
+    first, later = printed
+    assert (len(first), first[0], len(later), 7 in later) == (2, 1, 3, True)
