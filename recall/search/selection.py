@@ -105,9 +105,19 @@ def _lines_holding(store: Store, word: str) -> Iterator[StoredLine]:
 
 def _wrapped_lines(store: Store, word: str) -> Iterator[StoredLine]:
     """Joined into one. Its punctuation must be there too, or any two lines could make a telephone number."""
-    for lines in wrapped(store, tokens(word), lambda expression: store.lexicon.find(expression).tolist()):
-        if fold(word) in fold(text := "".join(line.text for line in lines)):
-            yield lines[0]._replace(text=text)
+    parts = tokens(word)
+    broken = [
+        [*parts[:at], part[:cut], part[cut:], *parts[at + 1 :]]
+        for at, part in enumerate(parts)
+        for cut in range(1, len(part))
+    ]
+    for phrase in (parts, *broken):
+        # A long word may be cut anywhere, as at a terminal's edge, but a short one needs a hyphen to show it.
+        breaks = ("-\n", "\n") if phrase is parts or len(word) >= _SHORTEST_PART else ("-\n",)
+        for lines in wrapped(store, phrase, lambda expression: store.lexicon.find(expression).tolist()):
+            text = "\n".join(line.text for line in lines)
+            if any(fold(word) in fold(text.replace(mark, "")) for mark in breaks):
+                yield lines[0]._replace(text=text)
 
 
 def _showing(store: Store, frames: list[Frame], by_word: dict[str, list[StoredLine]]) -> list[Frame]:

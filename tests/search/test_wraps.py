@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recall import Recall
+from recall.filters import Filter
 from recall.scene import Box, Caption, Line
 from recall.search import matching, wraps
+from recall.search.selection import select
 from tests.support import DOT, add_frames, add_read_frames, at
 
 FIRST, SECOND = "The animal that we saw was a red", "panda, asleep in a tall tree"
@@ -91,6 +93,19 @@ def test_forgetting_takes_a_word_wrapped_at_its_own_hyphen_and_no_chance_meeting
     add_read_frames(store, [wrapped, ["please tell them your name", "tag along"], whole])
     assert Recall().forget(matching="name-tag") == 2
     assert [frame.id for frame in store.frames.get_many([1, 2, 3])] == [2]
+
+
+@given(
+    word=st.sampled_from(["confidential", "hunter2secret", "kiosk-4821.example", "carpet"]),
+    cut=st.integers(1, 17),
+    hyphen=st.sampled_from(["", "-"]),
+)
+def test_forgetting_takes_a_word_that_is_cut_anywhere_unless_it_could_be_chance(store, word, cut, hyphen):
+    cut = min(cut, len(word) - 1)
+    head, tail = f"the line ends with {word[:cut]}{hyphen}", f"{word[cut:]} begins the next"
+    together, _ = add_read_frames(store, [[head, tail], [head, "between", "them", tail]], next(starts))
+    found = [one for one in select(store, Filter(), word).ids if one >= together]
+    assert found == ([] if (word, hyphen) == ("carpet", "") else [together])
 
 
 @pytest.mark.parametrize(
