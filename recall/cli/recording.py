@@ -90,9 +90,10 @@ def status(as_json: bool) -> None:
     click.echo(f"State    {found.state}" + (f" (pid {found.pid})" if found.pid else ""))
     if found.frames is not None and found.bytes is not None:
         click.echo(f"Frames   {found.frames:,} in {humanize.naturalsize(found.bytes)}")
-        if found.max_bytes and found.days_that_fit is not None:
-            limit = humanize.naturalsize(found.max_bytes)
-            click.echo(f"Room     {limit}: about {found.days_that_fit:,} eight-hour days with pictures")
+        if found.max_bytes:
+            days = found.days_that_fit
+            outlook = "" if days is None else f": about {days:,} eight-hour days with pictures"
+            click.echo(f"Room     {humanize.naturalsize(found.max_bytes)}{outlook}")
         click.echo(f"Pending  {found.pending.text:,} text, {found.pending.visual:,} visual")
     if found.engine:
         click.echo(f"Engine   {found.engine}")

@@ -17,6 +17,7 @@ OVERDRAFT_BYTES = 200 * 10**6  # by which the store may pass its limit while its
 _BYTES_OF_LIMIT_PER_FRAME_AT_ONCE = 2_000_000  # so that a first step takes little of even a small store
 _MOST_FRAMES_AT_ONCE = 120
 _WORKING_DAY_MS = 8 * 3_600_000
+_ENOUGH_FOR_A_RATE_MS = 600_000  # before that, the empty store and the first whole picture outweigh the rest
 _HAS_PICTURE = f"picture_bytes > 0 AND {HAS_PICTURE}"  # the first passes over whole runs
 
 
@@ -59,7 +60,7 @@ class Retention:
             ).get
         )
         days_that_fit = pictures_since = None
-        if pictured_ms:
+        if pictured_ms >= _ENOUGH_FOR_A_RATE_MS:
             per_ms = recorded_bytes / pictured_ms + (self._used_bytes() - picture_bytes) / recorded_ms
             days_that_fit = int(max_bytes / (per_ms * self._monitors_at_once() * _WORKING_DAY_MS))
         if first_picture_ms and first_picture_ms > first_ms:

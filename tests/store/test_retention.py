@@ -91,9 +91,10 @@ def test_expired_frames_go_whole_and_to_the_frame(store):
 @pytest.mark.parametrize("monitors", [["left"], ["left", "right"]])
 def test_the_outlook_is_in_working_days_at_the_rate_so_far(store, monitors):
     add_frames(store, [DOT], 20 * DAY, monitor=None)  # an import says nothing of what recording takes
-    assert store.retention.outlook(10**9).days_that_fit is None
+    count = 200 // len(monitors)  # frames a day, so that only the two days together tell a rate
     for day in (0, 7):
+        assert store.retention.outlook(10**9).days_that_fit is None
         for monitor in monitors:
-            add_frames(store, [photo(day)] * 18, day * DAY, monitor)
-    per_day = store.size_in_bytes() * 8 * 3600 / 72
+            add_frames(store, [photo(day)] + [DOT] * (count - 1), day * DAY, monitor)
+    per_day = store.size_in_bytes() * 8 * 3600 / (4 * count)
     assert store.retention.outlook(round(100.5 * per_day)).days_that_fit == 100
