@@ -19,7 +19,7 @@ import click
 import numpy as np
 import psutil
 from desktop import Desktop
-from made_up_history import FRAMES_PER_PAGE, documentation, fill, page_vectors
+from made_up_history import FRAMES_PER_PAGE, VECTORS_PER_PAGE, documentation, fill, page_vectors
 from measuring import milliseconds, report, run, use_home
 
 from recall.daemon.client import RunningDaemon
@@ -35,6 +35,7 @@ from recall.tokens import tokens
 
 LOOKS = Maker("made up")
 QUERIES_OF_A_KIND = 30
+SAME_VECTOR_COSINE = 0.999  # after its rounding for the store
 COMMON = ["the", "a", "file", "function", "python", "is", "object", "value", "help", "class"]
 TIMES = ["yesterday", "last week", "two weeks ago", "last month", "last tuesday afternoon", "app:notes"]
 
@@ -77,10 +78,12 @@ def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages:
     found, ours, plain = 0, [], []
     for query, exact in zip(queries, cosines.T, strict=True):
         start = time.perf_counter()
-        nearest = {one.frame_id for _, one in islice(index.nearest(table, maker, query, None), 10)}
+        nearest = [one.vector for _, one in islice(index.nearest(table, maker, query, None), 10)]
         ours.append(1000 * (time.perf_counter() - start))
         plain.append(milliseconds(partial(plain_scan, query)))
-        found += len(nearest & set(1 + np.argpartition(-exact, 10)[:10]))
+        for number in np.argpartition(-exact, 10)[:10].tolist():
+            page, member = divmod(number, VECTORS_PER_PAGE[table.width])
+            found += (nearest @ page_vectors(table.width, page)[member]).max() > SAME_VECTOR_COSINE
     median, plain_median = statistics.median(ours), statistics.median(plain)
     recall = found / len(queries) / 10
     return f"{recall:.3f}; {median:.0f} ms against {plain_median:.0f} ({plain_median / median:.0f}x)"

@@ -15,7 +15,7 @@ from desktop import PYTHON_DOCS
 
 from recall.indexing.reel import MAX_RUN_FRAMES
 from recall.store import Store
-from recall.store.vectors import Maker, Vector, Vectors, signs_of
+from recall.store.vectors import WIDTHS, Maker, Vector, Vectors, signs_of
 from recall.store.words import RUN_BITS, ids_of_runs
 from recall.times import to_ms
 
@@ -23,6 +23,9 @@ LINES_ON_SCREEN, NEW_LINES_PER_FRAME, FRAMES_PER_PAGE = 48, 8, 20
 FRAMES_PER_DAY, FRAME_MS = 2760, 10_000
 APPS = ["Firefox"] * 12 + ["Terminal"] * 5 + ["Mail"] * 2 + ["Notes"]
 MENU = ["File", "Edit", "View", "History", "Bookmarks", "Tools", "Help", "Table of Contents"]
+LINES_PER_PAGE = LINES_ON_SCREEN + NEW_LINES_PER_FRAME * (FRAMES_PER_PAGE - 1)
+LINES_PER_PASSAGE = 4  # as the meaning stage cuts this text, on average
+VECTORS_PER_PAGE = {WIDTHS["frame"]: FRAMES_PER_PAGE, WIDTHS["passage"]: LINES_PER_PAGE // LINES_PER_PASSAGE}
 TOPICS = 500
 _SPREADS = (0.7, 0.55, 0.45)  # of topic, page and member, so that members of a page have a cosine of 0.8
 
@@ -40,7 +43,7 @@ def page_vectors(width: int, page: int) -> Vector:
     topic = np.random.default_rng([width, 0, int(rng.integers(TOPICS))]).standard_normal(width, np.float32)
     own, members = (
         rng.standard_normal(width, np.float32),
-        rng.standard_normal((FRAMES_PER_PAGE, width), np.float32),
+        rng.standard_normal((VECTORS_PER_PAGE[width], width), np.float32),
     )
     vectors: Vector = _SPREADS[0] * topic + _SPREADS[1] * own + _SPREADS[2] * members
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -94,12 +97,11 @@ def _add_page(store: Store, page: int, start_ms: int, rng: random.Random, text: 
     def lines() -> Iterator[tuple[Any, ...]]:
         familiar, fresh = (ids_of_runs(run_id, run_id, one)[0] + 1000 * place for one in (False, True))
         yield from ((familiar + row, first, last, item) for row, item in enumerate(MENU))
-        for row in range(LINES_ON_SCREEN + NEW_LINES_PER_FRAME * (FRAMES_PER_PAGE - 1)):
-            shown_from = first + max(0, (row - LINES_ON_SCREEN) // NEW_LINES_PER_FRAME + 1)
+        for row in range(LINES_PER_PAGE):
             noise = f" {rng.randbytes(4).hex()}" if rng.random() < 0.1 else ""  # codes, and OCR's mistakes
             yield (
                 fresh + row,
-                shown_from,
+                first + _frames_before(row),
                 min(last, first + row // NEW_LINES_PER_FRAME),
                 text[top + row] + noise,
             )
@@ -112,15 +114,22 @@ def _add_vectors(store: Store, table: Vectors, kind: str, page: int, model_id: i
     levels = np.rint(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
     rows = []
     for number, (one, signs) in enumerate(zip(levels, signs_of(levels), strict=True)):
-        frame_id = page * FRAMES_PER_PAGE + number + 1
-        top = 1000 * place + LINES_ON_SCREEN + NEW_LINES_PER_FRAME * (number - 1)
-        lines = json.dumps(list(range(top, top + 4))) if kind == "passage" else None
-        rows.append(
-            (frame_id << RUN_BITS | run_id, frame_id, model_id, lines, one.tobytes(), signs.tobytes())
-        )
+        vector_id = (page * len(vectors) + number + 1) << RUN_BITS | run_id
+        frame, lines = number, None
+        if kind == "passage":
+            top = LINES_PER_PASSAGE * number
+            frame = _frames_before(top)
+            lines = json.dumps([1000 * place + top + row for row in range(LINES_PER_PASSAGE)])
+        frame_id = page * FRAMES_PER_PAGE + frame + 1
+        rows.append((vector_id, frame_id, model_id, lines, one.tobytes(), signs.tobytes()))
     store.db.executemany(f"INSERT INTO {kind}_vectors VALUES (?, ?, ?, ?, ?)", (row[:5] for row in rows))
     insert = f"INSERT INTO {kind}_signs (rowid, signs) VALUES (?, vec_bit(?))"
     store.db.executemany(insert, ((row[0], row[5]) for row in rows))
+
+
+def _frames_before(row: int) -> int:
+    """Of its page, until the row scrolls into view."""
+    return max(0, (row - LINES_ON_SCREEN) // NEW_LINES_PER_FRAME + 1)
 
 
 def _run_and_place(page: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """A picture as a grid of cells, each one pixel high, so that a scroll by any distance moves whole cells."""
 
+import os
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,7 +17,7 @@ Hashes = NDArray[np.uint64]  # [height, columns]
 Mask = NDArray[np.bool_]
 
 # Drawn afresh, so that no page can be made to collide. Hashes never leave the process.
-_KEYS = np.random.default_rng().integers(2**64, size=CELL, dtype=np.uint64) | np.uint64(1)
+_KEYS = np.frombuffer(os.urandom(8 * CELL), np.uint64) | np.uint64(1)
 
 _PLAIN_REACH = 3  # pixels
 _MAX_PHOTO_SHARE, _MIN_INTERFACE_SHARE = 0.15, 0.25  # of plain pixels

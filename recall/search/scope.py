@@ -14,6 +14,8 @@ from recall.store.lexicon import any_of
 from recall.store.reading import HIGHEST_ID
 from recall.store.words import StoredLine
 
+RunMarks = NDArray[np.bool_] | None  # by id, the last standing for all higher; None for all
+
 
 class Scope:
     def __init__(self, store: Store, query: Query) -> None:
@@ -22,10 +24,7 @@ class Scope:
         self._excluded_lines = cache(partial(_lines_matching, store, self._excluded))
         self.within = query.within
         self.runs = store.frames.runs(query.within)  # newest first
-        self.has_run: NDArray[np.bool_] | None = None  # by id, the last standing for all higher; None for all
-        if query.within != Filter():
-            self.has_run = np.zeros(self.runs.max(initial=0) + 2, bool)
-            self.has_run[self.runs] = True
+        self.has_run: RunMarks = None if query.within == Filter() else mark_runs(self.runs)
 
     def frames(self, run_id: int, first: int = 0, last: int = HIGHEST_ID) -> list[Frame]:
         """In order. Which window a match is in is for its route to check."""
@@ -33,6 +32,12 @@ class Scope:
         for line in self._excluded_lines(run_id) if self._excluded and frames else ():
             frames = [frame for frame in frames if not line.first_frame <= frame.id <= line.last_frame]
         return frames
+
+
+def mark_runs(run_ids: NDArray[np.int64]) -> RunMarks:
+    marks = np.zeros(run_ids.max(initial=0) + 2, bool)
+    marks[run_ids] = True
+    return marks
 
 
 def _lines_matching(store: Store, phrases: list[tuple[str, ...]], run_id: int) -> list[StoredLine]:

@@ -1,6 +1,6 @@
 """Answers a request from every route that it has the means for, and keeps what is slow to load."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from recall.search.listing import list_period
 from recall.search.looks import MIN_TEXT_COSINE, search_looks
 from recall.search.meaning import search_meaning
 from recall.search.messages import Answer, LooksVector, Request
-from recall.search.nearest import Nearest, SignIndex
+from recall.search.nearest import SignIndex
 from recall.search.reading import Reading
-from recall.search.spans import Span
+from recall.search.scope import RunMarks, mark_runs
+from recall.search.spans import Grade, Span
 from recall.settings import MeaningSettings, load_settings
 from recall.store import Store
 from recall.store.jobs import Backlog, Stage
@@ -27,8 +28,6 @@ from recall.store.vectors import Maker
 from recall.tokens import is_in_other_script
 
 _MOST_COUNTED = 10_000
-
-_Started = Callable[[], Ranking]  # a route whose scan is under way
 
 
 class Searcher:
@@ -55,72 +54,54 @@ class Searcher:
         store, query, like = reading.store, reading.query, reading.request.like
         if query.text:
             _count_waiting(store, Stage.TEXT, "Frames whose text has yet to be read", answer)
-        is_vague = query.terms and not query.is_exact and len(reading.scope.runs)
-        started, is_known = self._start_vector_routes(reading, answer) if is_vague else ([], True)
-        rankings = [
-            Ranking("words", reading.by_words(answer.notices.append)),
-            *(finish() for finish in started),
-        ]
-        if not is_known and not rankings[0].spans:
-            answer.notices.append("Not searched by meaning. Its model does not know these words.")
+        rankings = [Ranking("words", by_words := reading.by_words(answer.notices.append))]
+        if query.terms and not query.is_exact and len(reading.scope.runs):
+            rankings += self._by_vectors(reading, by_words, answer)
         if like is not None:
             rankings.append(Ranking("like", self._like(reading, like)))
             _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
         return rankings
 
-    def _start_vector_routes(self, reading: Reading, answer: Answer) -> tuple[list[_Started], bool]:
-        """Also whether the words are of a language that the meaning model knows, if that can be told."""
+    def _by_vectors(self, reading: Reading, by_words: list[Span], answer: Answer) -> Iterator[Ranking]:
         settings, text = load_settings(self._settings_file), reading.query.text
-        started, is_known = [], True
+        has_run, is_known = _runs_that_matter(reading, by_words), True
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
                 encoder = self._load_encoder(settings.meaning, text)
                 if is_known := encoder.knows_words_of(text):
-                    started.append(self._start_meaning(reading, encoder))
+                    yield Ranking("meaning", self._by_meaning(reading, encoder, has_run))
                     _count_waiting(reading.store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
-        if vector := reading.request.text_vector:
-            # The visual model knows many scripts that the other does not.
-            started.append(self._start_looks(reading, vector, is_gibberish=not is_known and text.isascii()))
+                elif not by_words:
+                    answer.notices.append("Not searched by meaning. Its model does not know these words.")
+        if looks := reading.request.text_vector:
+            spans = self._by_looks(reading, looks, has_run)
+            is_gibberish = not is_known and text.isascii()  # the visual model knows many more scripts
+            convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
+            yield Ranking("looks", spans, only_supports=convincing)
         elif settings.visual.enabled:
             with _noting_failure("looks", answer):
                 require_looks(reading.store, settings.visual)
                 answer.looks_text = text
-        return started, is_known
 
-    def _start_meaning(self, reading: Reading, encoder: SentenceEncoder) -> _Started:
-        store, scope, vector = reading.store, reading.scope, encoder.embed(reading.query.text)
-        nearest = self._passage_signs.nearest(
-            store.passages, passage_maker(encoder.files), vector, scope.has_run
-        )
-        return lambda: Ranking(
-            "meaning", search_meaning(store, scope, nearest, reading.terms, reading.request.limit)
-        )
+    def _by_meaning(self, reading: Reading, encoder: SentenceEncoder, has_run: RunMarks) -> list[Span]:
+        store, vector = reading.store, encoder.embed(reading.query.text)
+        nearest = self._passage_signs.nearest(store.passages, passage_maker(encoder.files), vector, has_run)
+        return search_meaning(store, reading.scope, nearest, reading.terms, reading.request.limit)
 
-    def _start_looks(self, reading: Reading, vector: LooksVector, is_gibberish: bool) -> _Started:
-        nearest = self._nearest_frames(reading, vector)
-
-        def finish() -> Ranking:
-            spans = search_looks(reading.store, reading.scope, nearest, reading.request.limit)
-            convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
-            return Ranking("looks", spans, only_supports=convincing)
-
-        return finish
+    def _by_looks(self, reading: Reading, query: LooksVector, has_run: RunMarks) -> list[Span]:
+        store, vector = reading.store, np.array(query.values, np.float32)
+        nearest = self._frame_signs.nearest(store.vectors, Maker(*query.maker), vector, has_run)
+        return search_looks(store, reading.scope, nearest, reading.request.limit)
 
     def _like(self, reading: Reading, like: LooksVector | int) -> list[Span]:
         store = reading.store
         if isinstance(like, LooksVector):
-            return search_looks(
-                store, reading.scope, self._nearest_frames(reading, like), reading.request.limit
-            )
+            return self._by_looks(reading, like, reading.scope.has_run)
         frame = store.frames.get(like)
         if not (own := store.vectors.of_frame(frame.stand_in or frame.id)):
             raise RecallError(f"Frame {like} has not been embedded yet; `recall index` does it now.")
         spans = self._like(reading, LooksVector(own[0], own[1].tolist()))
         return [span for span in spans if all(sighting.frame.id != like for sighting in span.sightings)]
-
-    def _nearest_frames(self, reading: Reading, query: LooksVector) -> Nearest:
-        vector, has_run = np.array(query.values, np.float32), reading.scope.has_run
-        return self._frame_signs.nearest(reading.store.vectors, Maker(*query.maker), vector, has_run)
 
     def _load_encoder(self, meaning: MeaningSettings, text: str) -> SentenceEncoder:
         """Latin text never depends on the model for other scripts, and is served with or without it."""
@@ -131,6 +112,14 @@ class Searcher:
         if not loaded or (loaded.files.network != files.network if is_latin else loaded.files != files):
             self._encoder = loaded = SentenceEncoder(files)
         return loaded
+
+
+def _runs_that_matter(reading: Reading, by_words: list[Span]) -> RunMarks:
+    """Where spans that show every word are sure to fill the list, the other routes can only order those."""
+    sure = [span.best for span in by_words if span.best.grade == Grade.EVERY_WORD]
+    if len({one.lines[0].text for one in sure}) < reading.request.limit:  # equal lines may make one hit
+        return reading.scope.has_run
+    return mark_runs(np.array([one.frame.run_id for one in sure]))
 
 
 def _count_waiting(store: Store, stage: Stage, what: str, answer: Answer) -> None:

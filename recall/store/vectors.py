@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import apsw
@@ -17,6 +18,7 @@ RUN_MASK = 2**RUN_BITS - 1
 Vector = NDArray[np.float32]
 Signs = tuple[NDArray[np.int64], NDArray[np.uint8]]  # ids, and a row of packed bits for each
 
+_CHUNKS_AT_ONCE = 32
 _MODEL_ID = "(SELECT id FROM models WHERE weights = :weights AND adapter = :adapter)"
 
 
@@ -97,16 +99,15 @@ class Vectors:
         return int(self._db.execute(f"SELECT total(size) FROM {self._signs}_chunks").get)
 
     def all_signs(self) -> Iterator[Signs]:
-        """Straight from sqlite-vec's own chunks, since row by row would take ten times as long."""
-        for validity, ids, signs in self._db.execute(
+        """In batches, from sqlite-vec's own chunks, since row by row would take ten times as long."""
+        chunks = self._db.execute(
             f"""SELECT validity, rowids, vectors
             FROM {self._signs}_chunks JOIN {self._signs}_vector_chunks00 AS data ON data._rowid_ = chunk_id"""
-        ):
-            valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little").view(bool)
-            yield (
-                np.frombuffer(ids, np.int64)[valid],
-                np.frombuffer(signs, np.uint8).reshape(len(valid), -1)[valid],
-            )
+        )
+        while columns := [b"".join(column) for column in zip(*islice(chunks, _CHUNKS_AT_ONCE), strict=True)]:
+            validity, ids, signs = (np.frombuffer(column, np.uint8) for column in columns)
+            valid = np.unpackbits(validity, bitorder="little").view(bool)
+            yield ids.view(np.int64)[valid], signs.reshape(len(valid), -1).compress(valid, axis=0)
 
     def signs_after(self, last_id: int) -> Signs:
         rows = list(self._db.execute(f"SELECT id, levels FROM {self._table} WHERE id > ?", (last_id,)))

@@ -103,3 +103,13 @@ def test_the_terminal_prints_text_hits_first_and_keeps_to_its_limit(
     note_printed()
     first, later = printed
     assert (len(first), first[0], len(later), 7 in later) == (2, 1, 3, True)
+
+
+def test_where_words_fill_the_list_looks_still_order_it(store, ask, monkeypatch):
+    """Though another screen is nearer, and only one is taken."""
+    monkeypatch.setattr("recall.search.nearest._CANDIDATES", (1,))
+    add_screens(store, [*(f"the harbour seen from pier {number}" for number in range(11)), "elsewhere"])
+    query = np.random.default_rng(0).standard_normal((2, 1024), np.float32)
+    store.vectors.put(3, MAKER, [query[0] + query[1]])
+    store.vectors.put(12, MAKER, [query[0]])
+    assert ask("harbour", query[0])[:2] == [(3, ["words", "looks"]), (11, ["words"])]

@@ -1,3 +1,4 @@
+import random
 from itertools import islice
 
 import numpy as np
@@ -29,8 +30,7 @@ def top(store, query, count, maker=OLD, index=None, has_run=None):
 
 
 def test_the_nearest_are_those_of_the_exact_cosines_of_the_stored_prefix(store, vectors, monkeypatch):
-    monkeypatch.setattr(nearest, "_BY_SIGNS", 60)
-    monkeypatch.setattr(nearest, "_EXACTLY", 20)
+    monkeypatch.setattr(nearest, "_CANDIDATES", (20,))
     query = 3 * vectors[6] + 2 * vectors[420] + vectors[200]
     exact = np.array([store.vectors.fit(vector) for vector in vectors]) @ store.vectors.fit(query)
     assert top(store, query, 3) == pytest.approx(
@@ -59,8 +59,22 @@ def test_an_index_follows_additions_and_deletions(store, vectors):
     assert top(store, vectors[299], 1, index=index) != pytest.approx({300: 1}, abs=0.5)
 
 
+@pytest.mark.parametrize("room", [2, 1000])
+def test_every_vector_is_offered_once_however_they_came_and_went(store, vectors, monkeypatch, room):
+    monkeypatch.setattr(nearest, "_ROOM_TO_GROW", room)
+    monkeypatch.setattr("recall.store.vectors._CHUNKS_AT_ONCE", 1)
+    index, rng, kept = SignIndex(), random.Random(0), set(range(1, 501))
+    for _ in range(6):
+        for frame_id in rng.sample(sorted(kept), 30):
+            store.vectors.put(frame_id, OLD, [vectors[frame_id - 1]])
+        store.eraser.delete_frames(gone := rng.sample(sorted(kept), 20))
+        kept -= set(gone)
+        found = index.nearest(store.vectors, OLD, vectors[0], None)
+        assert sorted(one.frame_id for _, one in found) == sorted(kept)
+
+
 def test_filters_apply_before_the_cut(store, vectors, monkeypatch):
-    monkeypatch.setattr(nearest, "_BY_SIGNS", 20)
+    monkeypatch.setattr(nearest, "_CANDIDATES", (5, 20))
     only_the_last_run = np.arange(7) == 5
     assert set(top(store, vectors[0], 99, has_run=only_the_last_run)) == set(range(481, 501))
     assert top(store, vectors[0], 3, has_run=np.zeros(1, bool)) == {}
