@@ -89,6 +89,13 @@ def vector_figures(store: Store, table: Vectors, name: str, maker: Maker, pages:
     return f"{recall:.3f}; {median:.0f} ms against {plain_median:.0f} ({plain_median / median:.0f}x)"
 
 
+def read_into_cache(file: Path) -> None:
+    """Or the times would be those of the disk."""
+    with file.open("rb", buffering=0) as stream:
+        while stream.read(2**20):
+            pass
+
+
 def median_ms(*arguments: str) -> str:
     return f"{statistics.median(milliseconds(partial(run, *arguments)) for _ in range(5)):,.0f}"
 
@@ -153,6 +160,7 @@ def main(root: Path, frames: int, vectors: bool) -> None:
                 store, table, name, maker, pages
             )
 
+    read_into_cache(home.store_file)
     rows["`recall search` with no daemon, ms"] = median_ms("search", "event loop")
     daemon = RunningDaemon.start(home)
     try:
@@ -162,6 +170,7 @@ def main(root: Path, frames: int, vectors: bool) -> None:
         )
         search = searcher_through(daemon, pages)
         rows["The first search by looks, ms"] = f"{milliseconds(partial(search, 'event loop')):,.0f}"
+        read_into_cache(home.store_file)
         times = defaultdict(list)
         for kind, queries in draw_queries(random.Random(1)).items():
             times[kind] = [milliseconds(partial(search, query)) for query in queries]

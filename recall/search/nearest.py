@@ -10,6 +10,7 @@ from recall.search.bitplanes import BitPlanes, Vote
 from recall.search.scope import RunMarks
 from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors
 
+_MOST_DIMENSIONS = 768  # in memory; a frame vector's first ones tell most
 _SHARE_VOTING, _MOST_VOTES = 0.4, 256  # of the dimensions
 _CANDIDATES = (256, 512, 1024, 2048)  # each further lot is rescored only if more are asked for
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
@@ -28,7 +29,7 @@ class SignIndex:
     def nearest(self, vectors: Vectors, maker: Maker, query: Vector, has_run: RunMarks) -> Nearest:
         self.follow(vectors)
         target = vectors.fit(query)
-        scores = self._signs.score(_votes(target), self._ids.are_in(has_run))
+        scores = self._signs.score(_votes(target[:_MOST_DIMENSIONS]), self._ids.are_in(has_run))
         seen = np.empty(0, np.intp)
         for count in _CANDIDATES:
             rows = scores.highest(count)
@@ -45,12 +46,13 @@ class SignIndex:
         if known is not None and (last_id - known) // RUN_MASK < room:
             batches = iter([vectors.signs_after(known)] if last_id > known else [])
         else:
-            self._signs, self._ids = BitPlanes(vectors.width, vectors.most_signs() + _ROOM_TO_GROW), _Ids()
+            width = min(vectors.width, _MOST_DIMENSIONS)
+            self._signs, self._ids = BitPlanes(width, vectors.most_signs() + _ROOM_TO_GROW), _Ids()
             batches = vectors.all_signs()
         for ids, signs in batches:
             if len(ids):
                 self._ids.extend(ids)
-                self._signs.extend(signs)
+                self._signs.extend(signs[:, : _MOST_DIMENSIONS // 8])
         self._last_id = last_id
 
 
