@@ -1,7 +1,7 @@
 """The most that each run could score by words, as far as the word index and a few lines can tell."""
 
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,24 +70,17 @@ class LineBounds:
     def _across_lines(self, coverage: ByRun) -> ByRun:
         """An estimate, which takes lines that were stored one after another for neighbours."""
         texts = {wrap.line.id: wrap.text for wrap in self._wraps}
-        near = np.setdiff1d(self._having_others(_NEAR), self._having_all, assume_unique=True)
+        near = np.setdiff1d(_near_all(self._ids_by_term, _NEAR), self._having_all, assume_unique=True)
         around = (near[-_MOST_NEIGHBOURS_COMPARED:, None] + np.arange(-_NEAR, _NEAR + 1)).tolist()
         lines = {line.id: line.text for line in self._store.words.get_many(set(chain(*around)))}
         texts |= {ids[_NEAR]: " ".join(lines.get(one, "") for one in ids) for ids in around}
         held = self._worth(np.append(near, np.fromiter(texts, np.int64)))
         return np.add(np.minimum(coverage, held), self._worth_of_wording(texts))
 
-    def _having_others(self, reach: int) -> LineIds:
-        """The rarest term's lines in hand that have every other term within so many ids."""
-        kept, *others = self._ids_by_term
-        for ids in others:
-            kept = kept[ids.searchsorted(kept - reach) < ids.searchsorted(kept + reach, "right")]
-        return kept
-
     @cached_property
     def _having_all(self) -> LineIds:
         """The lines in hand that hold every term themselves."""
-        return self._having_others(0)
+        return _near_all(self._ids_by_term, 0)
 
     @cached_property
     def _ids_by_term(self) -> list[LineIds]:
@@ -95,7 +88,9 @@ class LineBounds:
 
     def _with_every_term(self) -> tuple[LineIds, bool]:
         """Also whether those are all."""
-        if all(found.is_whole for tiers in self._postings for _, found in tiers):
+        is_whole = [all(found.is_whole for _, found in tiers) for tiers in self._postings]
+        rare = list(compress(self._ids_by_term, is_whole))
+        if all(is_whole) or (rare and not len(_near_all(rare, 0))):
             return self._having_all, True
         together = self._find(all_of(term.expression for term in self._wanted), _MOST_LINES_COMPARED)
         return together.ids, together.is_whole
@@ -119,3 +114,11 @@ class LineBounds:
         by_id = np.zeros(max(runs.max(), runs_of(ids).max(initial=0)) + 1)
         np.maximum.at(by_id, runs_of(ids), scores * np.where(ids >= FRESH, 1, FAMILIAR))
         return by_id[runs]
+
+
+def _near_all(ids_by_term: list[LineIds], reach: int) -> LineIds:
+    """The first term's lines that have every other term within so many ids."""
+    kept, *others = ids_by_term
+    for ids in others:
+        kept = kept[ids.searchsorted(kept - reach) < ids.searchsorted(kept + reach, "right")]
+    return kept
