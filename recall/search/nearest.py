@@ -11,8 +11,8 @@ from recall.search.scope import RunMarks
 from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors
 
 _MOST_DIMENSIONS = 768  # in memory; a frame vector's first ones tell most
-_SHARE_VOTING, _MOST_VOTES = 0.4, 256  # of the dimensions
-_CANDIDATES = (256, 512, 1024, 2048)  # each further lot is rescored only if more are asked for
+_SHARE_VOTING, _MOST_VOTES = 0.5, 256  # of the dimensions
+_CANDIDATES = (320, 640, 1280, 2560)  # each further lot is rescored only if more are asked for
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
 _ID_STEP = RUN_MASK + 1  # from one vector of a run to the next
 
