@@ -88,7 +88,8 @@ def test_secrets_that_are_typed_slowly_leave_no_trace(desktop, home):
     for part in ["# card 4539 14", "88 0343", " 6467\n", f"# {token[:11]}", f"{token[11:]}\n"]:
         desktop.type(part)
         time.sleep(1)
-    desktop.type("# commit 9fceb02d0ae598e95dc970b74767f19372d61af8\n# order 112-7765412-3098221\n")
+    # Echoed, since a word that is caught half typed is in no one sheet.
+    desktop.type("# commit 9fceb02d0ae598e95dc970b74767f19372d61af8\necho order 112-7765412-3098221\n")
     traces = traces_once_seen("3098221", home)
     assert [traces.of(part) for part in ("4539 14", "1488", "0343", token[4:11], token[-12:])] == [set()] * 5
     assert recall_json("search", "9fceb02d")
