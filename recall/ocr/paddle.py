@@ -13,6 +13,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from recall.ocr.mosaic import STEP, Places, mosaics
+from recall.ocr.neighbours import without_neighbours
 from recall.ocr.regions import Colours, digest_of_ink
 from recall.onnx import open_session
 from recall.scene import Box, Line
@@ -37,23 +38,25 @@ class PaddleModel:
     def read(self, pieces: Sequence[Colours]) -> list[list[Line]]:
         # A thread to a line wastes less than several to one operation, and batches gain nothing on a CPU.
         with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as threads:
-            boxes = [found for some in threads.map(self._detect, mosaics(pieces)) for found in some]
-            texts = threads.map(self._text_of, (pieces[index][box.slices] for index, box in boxes))
+            detected = [found for some in threads.map(self._detect, mosaics(pieces)) for found in some]
+            boxes = [(index, box) for index, its_boxes in detected for box in its_boxes]
+            texts = threads.map(
+                self._text_of,
+                (without_neighbours(pieces[index], box, its) for index, its in detected for box in its),
+            )
             lines: list[list[Line]] = [[] for _ in pieces]
             for (index, box), text in zip(boxes, texts, strict=True):
                 if text:
                     lines[index].append(Line(text, box))
         return lines
 
-    def _detect(self, packed: tuple[Colours, Places]) -> list[tuple[int, Box]]:
+    def _detect(self, packed: tuple[Colours, Places]) -> list[tuple[int, list[Box]]]:
         mosaic, places = packed
         height, width, _ = mosaic.shape
         scale = min(1.0, math.sqrt(_MAX_DETECTED_PIXELS / (height * width)))
         size = [max(1, round(side * scale / STEP)) * STEP for side in (width, height)]
         likelihood = cv2.resize(self._detector(mosaic, size)[0], (width, height))
-        return [
-            (index, box) for index, place in places.items() for box in _lines_in(likelihood[place.slices])
-        ]
+        return [(index, list(_lines_in(likelihood[place.slices]))) for index, place in places.items()]
 
     def _recognise(self, line: Colours) -> str:
         width = round(_LINE_HEIGHT * line.shape[1] / len(line))

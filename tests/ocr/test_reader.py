@@ -73,6 +73,15 @@ def test_the_default_scripts_are_read_in_any_theme_and_at_twice_the_scale(
     assert texts(reader.read(written(text, font, size, background, ink))) == [text]
 
 
+@pytest.mark.parametrize(("size", "pitch"), [(14, 17), (16, 19), (16, 20)])
+def test_underscores_in_the_row_above_are_no_accents(reader, size, pitch):
+    picture, font = Image.new("RGB", (500, 80), "#1e1e2e"), ImageFont.truetype("DejaVuSansMono.ttf", size)
+    rows = ["test_a_b__gy_print_/tmp/_jq__a_b_test_", "recall forget --matching 4133 8832", "The_last_row"]
+    for number, row in enumerate(rows):
+        ImageDraw.Draw(picture).text((4, 8 + pitch * number), row, "#e0e0e0", font)
+    assert rows[1] in texts(reader.read(picture))
+
+
 @pytest.mark.parametrize("size", [90, 200])
 def test_a_huge_heading_is_not_taken_for_borders(reader, size):
     assert texts(
