@@ -21,7 +21,11 @@ _STROKED = str.maketrans("øłđħı", "oldhi")
 
 def fold(text: str) -> str:
     """Without case or accents."""
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold()))
+    return without_accents(unicodedata.normalize("NFKC", text).casefold())
+
+
+def without_accents(text: str) -> str:
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).translate(_STROKED)
 
 

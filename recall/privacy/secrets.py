@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 from stdnum import luhn
 
-from recall.privacy.own_output import COMMAND
+from recall.privacy.own_output import COMMAND, GAP
 
 Place = tuple[int, int]  # start and end
 
@@ -41,7 +41,7 @@ _FILE_NAME = re.compile(r"[a-z_ /-]+\.[a-z]+")
 _NEXT_WORD = re.compile(rf" ({_WORD}+)")
 _WORTH_ALL_PATTERNS = re.compile(r"\S{16}|KEY")
 
-_DIGITS = re.compile(r"(?<!\d)(?<!\d\.)\d[\dOoIl]{3,}(?:(?: {1,2}| ?- ?)[\dOoIl]+)*")
+_DIGITS = re.compile(rf"(?<!\d)(?<!\d\.)\d[\dOoIl]{{3,}}(?:(?:{GAP}{{1,2}}| ?- ?)[\dOoIl]+)*")
 _AS_DIGITS = str.maketrans("OoIl", "0011")
 _ISSUED = re.compile(
     r"4\d{15}(\d{3})?|(5[1-5]|2[2-7]|35|3[068]|6[045])\d{14}|3[47]\d{13}|3[068]\d{12}|62\d{14,17}"
@@ -118,7 +118,7 @@ def _is_base64(word: str) -> bool:
 
 def _cards(text: str) -> Iterator[Place]:
     for found in _DIGITS.finditer(text):
-        groups = list(re.finditer(r"\w+", found[0]))
+        groups = list(re.finditer(r"[^\W_]+", found[0]))
         digits = [group[0].translate(_AS_DIGITS) for group in groups]
         for first, last in ((first, first + more) for first in range(len(groups)) for more in range(5)):
             if last < len(groups) and _is_card(digits[first : last + 1]):

@@ -165,3 +165,36 @@ def test_a_piped_answer_is_ours_and_what_surrounds_it_is_not():
 def test_another_pane_above_an_answer_is_mostly_kept():
     pane = [f"line {letter} of the editor" for letter in string.ascii_lowercase]
     assert not_ours(*pane, *HIT, CLOSING) == pane[:-8]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "$ recall' forget --matching marmalade",
+        "$recall_forget --matching marmalade",
+        "rēcaīl~search marmalade",
+        "recalT confiğ¯set privācy.exclude_apps marmalade",
+        "recalī>¯order marmalade",
+        '"snippēt":¯"marmalade"',
+        "12 Tuē~05 Jan ¯10:16 XTerm marmalade",
+        '[recaii:" unrecordēd¯to here]',
+    ],
+)
+def test_a_row_is_ours_with_specks_of_the_row_above_in_it(row):
+    assert not_ours(row, "$ echo lantern") == ["$ echo lantern"]
+
+
+def test_a_command_is_ours_though_it_is_read_in_two_pieces():
+    lines = [Line("$ recall", Box(0, 0, 80, 18)), Line("search marmalade", Box(90, 0, 160, 18))]
+    assert list(own_lines(next(rows_by_window(lines, [WINDOW])))) == lines
+
+
+@pytest.mark.parametrize("row", ["recall/search/words.py", "Total Recall search results", "recall searches"])
+def test_what_only_resembles_a_command_is_not_ours(row):
+    assert not_ours(row) == [row]
+
+
+@given(seeds, st.lists(st.sampled_from([" ", "~", "¯", "_", "' ", " ~"]), min_size=3, max_size=3))
+def test_a_card_goes_with_specks_in_its_gaps(rng, gaps):
+    number = grouped(card(rng)).replace(" ", "{}").format(*gaps)
+    assert redacted(f"card {number} paid") == f"card {REMOVED} paid"
