@@ -4,7 +4,8 @@ A *plane* has one bit for each row, 64 to a word. Sums are planes too, one for e
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 Plane = NDArray[np.uint64]
 
 _FEW_SHARE = 0.25  # of a plane's words; so few are quicker to pick out than it is to add up all
+_WORDS_AT_ONCE = 2**14  # so that the planes of a sum stay in cache
 
 
 class Vote(NamedTuple):
@@ -59,17 +61,22 @@ class BitPlanes:
         self._planes[:, first_word : first_word + words] |= _transposed(padded)
         self.row_count += len(rows)
 
-    def score(self, votes: Iterable[Vote], takes_part: NDArray[np.bool_]) -> Scores:
+    def score(self, votes: Sequence[Vote], takes_part: NDArray[np.bool_]) -> Scores:
         packed = np.packbits(takes_part, bitorder="little")
         rows = np.pad(packed, (0, -len(packed) % 8)).view(np.uint64)
         words = np.flatnonzero(rows)
-        are_few = len(words) <= _FEW_SHARE * len(rows)
-        chosen = words if are_few else slice(len(rows))
+        if len(words) <= _FEW_SHARE * len(rows):
+            return Scores(self._sum(votes, words), rows[words], words)
+        bounds = np.linspace(0, len(rows), -(-len(rows) // _WORDS_AT_ONCE) + 1, dtype=int)
+        sums = [self._sum(votes, slice(*stretch)) for stretch in pairwise(bounds)]
+        return Scores(list(map(np.concatenate, zip(*sums, strict=True))), rows, np.arange(len(rows)))
+
+    def _sum(self, votes: Sequence[Vote], words: NDArray[np.intp] | slice) -> list[Plane]:
         adder = _Adder()
         for column, wanted, digit in votes:
-            plane = self._planes[column ^ 7][chosen]  # a byte's first column is its highest bit
+            plane = self._planes[column ^ 7][words]  # a byte's first column is its highest bit
             adder.add(plane.copy() if wanted else ~plane, digit)
-        return Scores(adder.total(), rows[chosen], words if are_few else np.arange(len(rows)))
+        return adder.total()
 
 
 class _Adder:

@@ -1,47 +1,62 @@
 """Tells which lines read on from which, by where they are on screen."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise, permutations
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise, product
 
 from recall.scene import Box
-from recall.store.words import StoredLine, Words
+from recall.store.words import Places, StoredLine, Words
 
 # In heights of a line. Any further down, and another line could fit in between.
 _FURTHEST_DOWN, _FURTHEST_ALONG = 1.5, 2
 
+Pair = tuple[StoredLine, StoredLine]
 
-def reading_on(words: Words, lines: Collection[StoredLine]) -> Iterator[tuple[StoredLine, StoredLine]]:
+
+def reading_on(words: Words, firsts: Iterable[StoredLine], seconds: Collection[StoredLine]) -> Iterator[Pair]:
     """The pairs, of one run, in which the second is just under or after the first, cut to when it is."""
-    places = words.places([line.id for line in lines])
-    changes = {frame for line in lines for frame in (line.first_frame, line.last_frame + 1)}
-    changes.update(*places.values())
-    stretches: dict[tuple[StoredLine, StoredLine], list[list[int]]] = defaultdict(list)
-    for start, end in pairwise(sorted(changes)):
-        shown = [line for line in lines if line.first_frame <= start <= line.last_frame]
-        boxes = [places[line.id].on(start) if line.id in places else None for line in shown]
-        for (first, its_box), (second, next_box) in permutations(zip(shown, boxes, strict=True), 2):
-            if its_box and next_box:
-                is_next = _is_next(its_box, next_box)
-            else:  # text that another product read has only its order
-                is_next = its_box is next_box and second.id == first.id + 1
-            if is_next and first.caption == second.caption:
-                if (its := stretches[first, second]) and its[-1][1] == start:
-                    its[-1][1] = end
-                else:
-                    its.append([start, end])
-    for (first, second), its in stretches.items():
-        yield from ((_cut(first, start, end - 1), _cut(second, start, end - 1)) for start, end in its)
+    pairs = [
+        (first, second)
+        for first, second in product(firsts, seconds)
+        if first.first_frame <= second.last_frame
+        and second.first_frame <= first.last_frame
+        and first.caption == second.caption
+        and first.id != second.id
+    ]
+    places = words.places({line.id for pair in pairs for line in pair}) if pairs else {}
+    for first, second in pairs:
+        if first.id in places and second.id in places:
+            stretches = _stretches_side_by_side(
+                places[first.id], places[second.id], _shared_frames([first, second])
+            )
+            yield from ((_cut(first, frames), _cut(second, frames)) for frames in stretches)
+        # Text that another product read has only its order.
+        elif second.id == first.id + 1 and places.keys().isdisjoint((first.id, second.id)):
+            frames = _shared_frames([first, second])
+            yield _cut(first, frames), _cut(second, frames)
 
 
 def shown_together(lines: Sequence[StoredLine]) -> list[StoredLine]:
     """Each cut to the frames that show them all, or none if no frame does."""
-    first, last = max(line.first_frame for line in lines), min(line.last_frame for line in lines)
-    return [_cut(line, first, last) for line in lines if first <= last]
+    frames = _shared_frames(lines)
+    return [_cut(line, frames) for line in lines if frames]
 
 
-def _cut(line: StoredLine, first_frame: int, last_frame: int) -> StoredLine:
-    return line._replace(first_frame=first_frame, last_frame=last_frame)
+def _stretches_side_by_side(first: Places, second: Places, frames: range) -> Iterator[range]:
+    moves = sorted({frames.start, *filter(frames.__contains__, first | second)})
+    by_verdict = groupby(
+        pairwise([*moves, frames.stop]), lambda one: _is_next(first.on(one[0]), second.on(one[0]))
+    )
+    for is_next, (*stretches,) in by_verdict:
+        if is_next:
+            yield range(stretches[0][0], stretches[-1][1])
+
+
+def _shared_frames(lines: Sequence[StoredLine]) -> range:
+    return range(max(line.first_frame for line in lines), min(line.last_frame for line in lines) + 1)
+
+
+def _cut(line: StoredLine, frames: range) -> StoredLine:
+    return line._replace(first_frame=frames[0], last_frame=frames[-1])
 
 
 def _is_next(first: Box, second: Box) -> bool:

@@ -94,12 +94,17 @@ class Matcher:
         count = len(self._wanted)
         partial = [one for one in matches if len(one.qualities) < count and not one.sequel]
         qualities = {one.line.id: one.qualities for one in partial}
-        kinds = {frozenset(one.qualities) for one in partial}
-        completed = {ours for ours, theirs in permutations(kinds, 2) if len(ours | theirs) == count}
-        lines = [one.line for one in partial if frozenset(one.qualities) in completed]
-        for first, second in reading_on(self._store.words, lines) if 0 < len(lines) <= _MOST_PAIRED else ():
-            if len(both := qualities[first.id] | qualities[second.id]) == count:
-                yield Match(first, both, (second,))
+        by_terms = defaultdict(list)
+        for one in partial:
+            by_terms[frozenset(one.qualities)].append(one.line)
+        completing = [
+            (ours, theirs) for ours, theirs in permutations(by_terms, 2) if len(ours | theirs) == count
+        ]
+        if sum(len(by_terms[ours]) for ours in dict(completing)) > _MOST_PAIRED:
+            return
+        for ours, theirs in completing:
+            for first, second in reading_on(self._store.words, by_terms[ours], by_terms[theirs]):
+                yield Match(first, qualities[first.id] | qualities[second.id], (second,))
 
 
 def _meeting_other_terms(matches: Sequence[Match]) -> list[Match]:

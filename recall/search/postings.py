@@ -11,7 +11,8 @@ from recall.search.scope import Scope
 from recall.store.lexicon import Lexicon
 from recall.store.words import FRESH, SERIAL_BITS, ids_of_runs
 
-_GROWTH = 3  # of each further stretch of runs that is fetched
+# A further stretch of runs is as long as the matches so far call for, and a little more.
+_SPARE, _MOST_GROWTH = 1.3, 16
 
 LineIds = NDArray[np.int64]
 
@@ -26,12 +27,13 @@ class Postings:
 
     def fetch(self, fresh: bool, enough: int) -> None:
         """The newest, stretch by stretch: with secure-delete, FTS5 reads a whole list to go backwards."""
-        lowest, last = int(self._runs.min()), int(self._runs.max())
-        length = math.ceil(last * enough / max(self._expected, 1))
+        lowest, highest = int(self._runs.min()), int(self._runs.max())
+        last, length = highest, _SPARE * highest * enough / max(self._expected, 1)
         while last >= lowest and len(self._ids[fresh]) < enough:
-            first = max(lowest, last - length + 1)
+            first = max(lowest, last - math.ceil(length) + 1)
             self._ids[fresh] = np.concatenate([self._find(first, last, fresh), self._ids[fresh]])
-            last, length = first - 1, _GROWTH * length
+            last, found = first - 1, max(1, len(self._ids[fresh]))
+            length = (highest - last) * min(_SPARE * enough / found - 1, _MOST_GROWTH)
         self._known_from[fresh] = last + 1 if last >= lowest else 0
 
     @property

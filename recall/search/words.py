@@ -54,10 +54,13 @@ class WordSearch:
             for run_id in runs[enough][np.argsort(-shares[enough], kind="stable")][:_MOST_PARTIAL_RUNS]:
                 self._look_into(int(run_id))
             return self._gather(Grade.GUESS)
+        looked = len(self._by_run)
         for span in spans[:limit]:
             self._trace(span.sightings[0], later=False)
             self._trace(span.sightings[-1], later=True)
-        return with_repeated_labels_last(self._gather(Grade.EVERY_WORD))
+        return with_repeated_labels_last(
+            spans if len(self._by_run) == looked else self._gather(Grade.EVERY_WORD)
+        )
 
     def _look_until_settled(
         self, runs: NDArray[np.int64], bounds: NDArray[np.float64], sure: set[int], limit: int

@@ -42,7 +42,7 @@ def _in_run(store: Store, phrase: list[str], run_id: int) -> Iterator[Chain]:
     if not sequels:
         return
     after = defaultdict(list)
-    for first, second in reading_on(store.words, sequels.union(chain[0] for chain, _ in unfinished)):
+    for first, second in reading_on(store.words, sequels.union(chain[0] for chain, _ in unfinished), sequels):
         if _can_wrap(first):
             after[first.id].append((second, tokens(second.text)))
     while unfinished:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any, NamedTuple
@@ -71,10 +71,10 @@ def caption_id(db: apsw.Connection, run_id: int, caption: Caption | None) -> int
     return int(known or db.execute("INSERT INTO captions VALUES (NULL, ?, ?, ?) RETURNING id", row).get)
 
 
-def with_caption(row: Sequence[Any]) -> list[Any]:
-    """Joins a row's last two columns, the app and title from an outer join with `captions`."""
-    *columns, app, title = row
-    return [*columns, None if app is None else Caption(app, title)]
+def with_captions(rows: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Joins each row's last two columns, the app and title from an outer join with `captions`."""
+    caption = cache(lambda app, title: (None if app is None else Caption(app, title),))
+    return [row[:-2] + caption(row[-2], row[-1]) for row in rows]
 
 
 class Frames:
@@ -259,4 +259,4 @@ class Frames:
             WHERE {condition} ORDER BY frames.id""",
             parameters,
         )
-        return [Frame(*with_caption(row)) for row in rows]
+        return list(map(Frame._make, with_captions(rows)))

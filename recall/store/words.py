@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recall.scene import Box, Caption, Line
-from recall.store.frames import Frame, caption_id, with_caption
+from recall.store.frames import Frame, caption_id, with_captions
 from recall.store.reading import integers
 
 SERIAL_BITS, RUN_BITS = 22, 24
@@ -66,7 +66,9 @@ class Places(dict[int, Box]):
     """Of one line, by the frame from which it was in each, in order."""
 
     def on(self, frame_id: int) -> Box:
-        return self[max((start for start in self if start <= frame_id), default=next(iter(self)))]
+        return (
+            self.get(frame_id) or self[max((start for start in self if start <= frame_id), default=min(self))]
+        )
 
 
 class Words:
@@ -175,7 +177,7 @@ class Words:
             FROM lines LEFT JOIN captions ON captions.id = caption_id WHERE {condition}""",
             parameters,
         )
-        return [StoredLine(*with_caption(row)) for row in rows]
+        return list(map(StoredLine._make, with_captions(rows)))
 
     def _on_frame(self, run_id: int, frame_id: int, part: str = "") -> list[tuple[int, Line]]:
         rows = self._db.execute(
@@ -190,7 +192,7 @@ class Words:
         )
         return [
             (line_id, Line(text, None if box[0] is None else Box(*box), caption))
-            for line_id, text, *box, caption in map(with_caption, rows)
+            for line_id, text, *box, caption in with_captions(rows)
         ]
 
 

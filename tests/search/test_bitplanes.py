@@ -14,7 +14,10 @@ votes = st.lists(st.builds(Vote, st.integers(0, 127), st.booleans(), st.sampled_
     count=st.integers(1, 300),
     seed=st.integers(0, 99),
 )
-def test_the_highest_rows_are_those_of_plain_sums_with_the_last_of_equals(batches, votes, share, count, seed):
+def test_the_highest_rows_are_those_of_plain_sums_with_the_last_of_equals(
+    monkeypatch, batches, votes, share, count, seed
+):
+    monkeypatch.setattr("recall.search.bitplanes._WORDS_AT_ONCE", 7)
     rng, planes = np.random.default_rng(seed), BitPlanes(128, sum(batches))
     bits, takes_part = rng.random((sum(batches), 128)) < 0.5, rng.random(sum(batches)) < share
     for size in batches:
