@@ -55,14 +55,14 @@ class SlotCache:
         kernels, taken = self._kernels, len(self._slot_in_seat)
         seat_of_slot = np.empty(len(present), np.int64)
         seat_of_slot[self._slot_in_seat] = np.arange(taken)
-        seats = torch.from_numpy(seat_of_slot[rows]).to(kernels.device)
+        seats = kernels.upload(seat_of_slot[rows])
         if not causal_group and not kernels.pads:
             return seats, None
         # A seat of padding counts as a slot later than any.
         slots = np.full(kernels.padded(taken, len(present)), len(present))
         slots[:taken] = self._slot_in_seat
         last_visible = rows.repeat(causal_group) if causal_group else np.array([len(present) - 1])
-        hidden = torch.from_numpy(slots > last_visible[:, None]).to(kernels.device)
+        hidden = kernels.upload(slots) > kernels.upload(last_visible)[:, None]
         return seats, kernels.place(torch.where(hidden, -torch.inf, 0.0))
 
     def attention(self, seats: Tensor, mask: Tensor | None) -> Attend:
@@ -87,10 +87,12 @@ class SlotCache:
         before, count = self._slot_in_seat, int(present.sum())
         staying = np.flatnonzero(present[before])
         settled, stranded = staying[staying < count], staying[staying >= count]
-        free = np.setdiff1d(np.arange(count), settled)
-        self._memory[:, :, :, free[: len(stranded)]] = self._memory[:, :, :, stranded]
+        free = np.delete(np.arange(count), settled)
+        if len(stranded):
+            targets, sources = map(self._kernels.upload, (free[: len(stranded)], stranded))
+            self._memory.index_copy_(3, targets, self._memory.index_select(3, sources))
 
         self._slot_in_seat = np.empty(count, np.int64)
         self._slot_in_seat[settled] = before[settled]
-        newcomers = np.setdiff1d(np.flatnonzero(present), before)
+        newcomers = np.setdiff1d(np.flatnonzero(present), before, assume_unique=True)
         self._slot_in_seat[free] = np.concatenate([before[stranded], newcomers])

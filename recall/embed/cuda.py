@@ -1,13 +1,21 @@
 """CUDA. A pass is thousands of small operations, so launching them one by one would take most of its time."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from recall.embed.image import Pixels, model_size, to_rgb
 from recall.embed.kernels import BetweenLayers, Kernels, Launcher, Pass
+
+_MOST_PIXELS_RESIZED = 5120 * 2880  # on the card, where more would not fit within the memory limit
 
 
 class CudaKernels(Kernels):
@@ -24,6 +32,22 @@ class GraphKernels(CudaKernels):
 
     def launcher(self) -> Launcher:
         return GraphLauncher()
+
+    def upload(self, array: NDArray[np.generic]) -> Tensor:
+        # So that the host prepares the next pass while the card is on this one.
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+    def as_model_sees(self, image: Image.Image) -> Pixels:
+        """On the card, since Pillow would take longer than the model. Only their rounding differs."""
+        width, height = model_size(*image.size)
+        if image.size == (width, height) or image.width * image.height > _MOST_PIXELS_RESIZED:
+            return super().as_model_sees(image)
+        packed = np.frombuffer(bytearray(to_rgb(image).tobytes("raw", "RGBX")), np.uint8)
+        planes = self.upload(packed).view(1, image.height, image.width, 4)[..., :3].permute(0, 3, 1, 2)
+        for size in ((image.height, width), (height, width)):  # Pillow rounds to bytes after each direction
+            exact = F.interpolate(planes.float().contiguous(), size, mode="bicubic", antialias=True)
+            planes = exact.add_(0.5).clamp_(0, 255).byte()
+        return planes[0].permute(1, 2, 0).contiguous().cpu().numpy()
 
 
 class GraphLauncher(Launcher):
@@ -52,7 +76,17 @@ class GraphLauncher(Launcher):
     def _record(self, operations: Callable[[], None], device: torch.device) -> Callable[[], object]:
         # No result lives in the pool, so the graphs can share it whatever order they run in.
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.device(device), torch.cuda.graph(graph, self._pool):
-            operations()
+        # Not `torch.cuda.graph`, which first empties the allocator, and so takes longer than the rest.
+        with torch.cuda.stream(_recording_stream(device)):
+            graph.capture_begin(self._pool)
+            try:
+                operations()
+            finally:
+                graph.capture_end()
         self._pool = graph.pool()
         return graph.replay
+
+
+@cache  # cuBLAS keeps a workspace for each stream
+def _recording_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)

@@ -15,6 +15,7 @@ MAX_WIDTH = 1280
 MAX_PIXELS = 1280 * 720
 MIN_PIXELS = 4 * BLOCK * BLOCK
 
+Pixels = NDArray[np.uint8]  # [height, width, 3]
 Blocks = NDArray[np.uint8]  # [grid rows, grid columns, BLOCK, BLOCK, 3]
 
 
@@ -49,7 +50,6 @@ def as_model_sees(image: Image.Image) -> Image.Image:
     return to_rgb(image).resize(size, Image.Resampling.BICUBIC)
 
 
-def to_blocks(image: Image.Image) -> Blocks:
-    pixels = np.asarray(as_model_sees(image))
+def to_blocks(pixels: Pixels) -> Blocks:
     height, width, _ = pixels.shape
     return pixels.reshape(height // BLOCK, BLOCK, width // BLOCK, BLOCK, 3).swapaxes(1, 2).copy()

@@ -1,13 +1,18 @@
-"""What differs between devices: the matrix product, attention, and how a pass is launched."""
+"""What differs between devices: resizing, the matrix product, attention, and how a pass is launched."""
 
 import math
 import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
+
+from recall.embed.image import Pixels, as_model_sees
 
 Linear = Callable[[Tensor], Tensor]
 BetweenLayers = Callable[[], object]
@@ -57,12 +62,22 @@ class Kernels:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.dtype)
 
+    def upload(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def as_model_sees(self, image: Image.Image) -> Pixels:
+        return np.asarray(as_model_sees(image))
+
     def padded(self, count: int, most: int) -> int:
         """The number of rows or seats that stand for this many: at most half as many again."""
         if not self.pads:
             return count
         step = max(16, 2 ** count.bit_length() // 4)
         return min(most, -(-count // step) * step)
+
+    def padded_rows(self, rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+        """Padding repeats the last row, so it only writes again what that row writes."""
+        return np.pad(rows, (0, self.padded(len(rows), most) - len(rows)), "edge")
 
     def launcher(self) -> Launcher:
         return Launcher()

@@ -31,7 +31,7 @@ def image_prompt_positions(head: int, rows: int, columns: int, tail: int) -> Ten
 class LanguageModel:
     def __init__(self, config: TextConfig, weights: Weights) -> None:
         self._config = config
-        self._kernels = weights.kernels
+        self.kernels = weights.kernels
         self._token_table = weights.stored("embed_tokens.weight", mapped=True)
         self._layers = [_Layer(config, weights / f"layers.{i}") for i in range(config.num_hidden_layers)]
         self._final_norm = _RmsNorm(config, weights / "norm")
@@ -40,7 +40,7 @@ class LanguageModel:
     def new_cache(self, slots: int, reused: bool = True) -> SlotCache:
         config = self._config
         return SlotCache(
-            self._kernels,
+            self.kernels,
             len(self._layers) if reused else 1,
             config.num_key_value_heads,
             slots,
@@ -48,7 +48,7 @@ class LanguageModel:
         )
 
     def embed_tokens(self, ids: Sequence[int]) -> Tensor:
-        return self._kernels.place(self._token_table[list(ids)])
+        return self.kernels.place(self._token_table[list(ids)])
 
     def rotations(self, positions: Tensor) -> Tensor:
         """Interleaved M-RoPE: frequencies take turns at time, row and column, and time gets the rest."""
@@ -57,7 +57,7 @@ class LanguageModel:
         for axis in (1, 2):
             axes[axis : 3 * self._config.mrope_section[axis] : 3] = axis
         frequencies = 1 / self._config.rope_theta ** (torch.arange(half) / half)
-        return rotation(positions[:, axes] * frequencies).to(self._kernels.device)
+        return rotation(positions[:, axes] * frequencies).to(self.kernels.device)
 
     def __call__(
         self, inputs: Tensor, rotations: Tensor, attend: Attend, between_layers: BetweenLayers
@@ -77,7 +77,7 @@ class LanguageModel:
         pooled = pooled.float().cpu()
         vector = pooled / pooled.norm()
         if not vector.isfinite().all():
-            raise ModelError(f"The visual model gave a vector that is not finite ({self._kernels}).")
+            raise ModelError(f"The visual model gave a vector that is not finite ({self.kernels}).")
         return np.asarray(vector.numpy(), np.float32)
 
 

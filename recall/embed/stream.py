@@ -31,7 +31,7 @@ class Stream:
         `between_layers` is called often, and may use the engine for more urgent work. If it or the model
         raises, the next frame is computed whole.
         """
-        blocks = to_blocks(image)
+        blocks = to_blocks(self._model.kernels.as_model_sees(image))
         state, self._state = self._state, None
         if state is None or state.size != image.size:
             del state  # so that two sets of caches are never held at once
@@ -51,7 +51,7 @@ class _State:
         rows, columns = first.shape[:2]
         head, slots = len(model.head), len(model.head) + rows * columns + len(model.tail)
         self.size = size
-        self._model = model
+        self._model, self._upload = model, model.kernels.upload
         self._planner = Planner(method, first)
         self._constants = model.constants(rows, columns)
         self._vision_cache = model.vision.new_cache(rows * columns, method.reuse_vision)
@@ -79,8 +79,8 @@ class _State:
         computed = self._padded_indexes(plan.vision)
         patches = (PATCHES_PER_BLOCK * computed[:, None] + np.arange(PATCHES_PER_BLOCK)).ravel()
         seating = self._vision_cache.seat(patches, plan.kept.repeat(PATCHES_PER_BLOCK))
-        pixels = self._on_device(blocks.reshape(-1, *blocks.shape[2:])[computed])
-        self._launch(self._vision_pass, between_layers, pixels, self._on_device(computed), *seating)
+        pixels = self._upload(blocks.reshape(-1, *blocks.shape[2:])[computed])
+        self._launch(self._vision_pass, between_layers, pixels, self._upload(computed), *seating)
         return vision_macs(self._model.config.vision_config, int(plan.vision.sum()), int(plan.kept.sum()))
 
     def _vision_pass(
@@ -101,7 +101,7 @@ class _State:
         computed = self._prompt_slots(plan.language, with_head=not self._head_is_cached)
         rows = self._padded_indexes(computed)
         seating = self._language_cache.seat(rows, present, model.language.group)
-        self._launch(self._language_pass, between_layers, self._on_device(rows), *seating)
+        self._launch(self._language_pass, between_layers, self._upload(rows), *seating)
         self.vector = model.language.unit_vector(self._pooled)
         self._head_is_cached = self._reuses_language
         return language_macs(model.config.text_config, computed, present)
@@ -118,11 +118,4 @@ class _State:
         return np.concatenate([np.full(head, with_head), blocks, np.full(tail, True)])
 
     def _padded_indexes(self, mask: Mask) -> NDArray[np.intp]:
-        """Padding repeats the last row, so it only writes again what that row writes."""
-        indexes = np.flatnonzero(mask)
-        return np.pad(
-            indexes, (0, self._model.kernels.padded(len(indexes), len(mask)) - len(indexes)), "edge"
-        )
-
-    def _on_device(self, array: NDArray[np.integer]) -> Tensor:
-        return torch.from_numpy(array).to(self._model.kernels.device)
+        return self._model.kernels.padded_rows(np.flatnonzero(mask), len(mask))

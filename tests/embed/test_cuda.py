@@ -1,5 +1,6 @@
 """Buckets, padding and replay. Where there is no GPU, a tape of torch's operations stands in for a graph."""
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,9 +10,11 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from recall.embed import Engine, Method
 from recall.embed.cuda import GraphKernels, GraphLauncher
+from recall.embed.image import as_model_sees
 from recall.embed.source import ModelFiles
 from tests.embed.oracle import ROUNDING, distance
 from tests.embed.test_stream import edited_frames
+from tests.support import busy_picture, photo
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -79,3 +82,20 @@ def test_a_bucket_holds_its_rows_with_little_waste(count):
 def test_the_buckets_are_few():
     buckets = {GraphKernels(DEVICE, torch.float32).padded(count, 880) for count in range(1, 881)}
     assert sorted(buckets) == [16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 880]
+
+
+@pytest.mark.parametrize(
+    "size", [(1920, 1080), (3840, 2160), (1366, 768), (1080, 1920), (20, 30), (640, 352)]
+)
+def test_resizing_on_the_card_is_pillows_but_for_rounding(size):
+    picture = busy_picture(1, size).convert("RGBA")
+    picture.paste(photo(1, (320, 176)), (7, 9))
+    ours = GraphKernels(DEVICE, torch.float32).as_model_sees(picture)
+    errors = np.abs(ours.astype(int) - np.asarray(as_model_sees(picture)))
+    assert (errors.max() <= 2, errors.mean() < 0.005) == (True, True)
+
+
+def test_queries_of_any_length_in_any_order_are_unchanged_by_padding_and_replay(graphs, engine):
+    for length in (0, 3, 40, 5, 5, 2000, 41, 1, 2000, 39, 2000):
+        text = ("a red chart " * 200)[:length]
+        assert distance(graphs.embed_text(text), engine.embed_text(text)) < ROUNDING

@@ -65,11 +65,11 @@ def test_random_edits_match_the_oracle(engine, stock, seed, method):
 )
 def test_pruning_matches_the_oracle(levels):
     image = Image.fromarray(levels.repeat(32, 0).repeat(32, 1)).convert("RGB")
-    assert set(map(tuple, np.argwhere(prune(to_blocks(image))))) == kept_blocks(cut(image))
+    assert set(map(tuple, np.argwhere(prune(to_blocks(np.asarray(image)))))) == kept_blocks(cut(image))
 
 
 def test_a_blank_screen_keeps_its_corner_and_one_block_a_tile():
-    assert prune(to_blocks(Image.new("RGB", (1920, 1080), "white"))).sum() == 1 + 14 * 8
+    assert prune(to_blocks(np.full((704, 1280, 3), 255, np.uint8))).sum() == 1 + 14 * 8
 
 
 def test_a_slow_fade_is_noticed_once_it_adds_up(engine):
