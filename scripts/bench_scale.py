@@ -37,6 +37,7 @@ LOOKS = Maker("made up")
 QUERIES_OF_A_KIND = 30
 SAME_VECTOR_COSINE = 0.999  # after its rounding for the store
 COMMON = ["the", "a", "file", "function", "python", "is", "object", "value", "help", "class"]
+COLD_QUERIES = {"many hits": "event loop", "a gist": "running several things at once"}
 TIMES = ["yesterday", "last week", "two weeks ago", "last month", "last tuesday afternoon", "app:notes"]
 
 
@@ -100,6 +101,12 @@ def median_ms(*arguments: str) -> str:
     return f"{statistics.median(milliseconds(partial(run, *arguments)) for _ in range(5)):,.0f}"
 
 
+def after_idle_ms(daemon: RunningDaemon, query: str) -> float:
+    daemon.drop_caches()
+    time.sleep(3)
+    return milliseconds(partial(run, "search", query))
+
+
 def searcher_through(daemon: RunningDaemon, pages: int) -> Callable[[str], object]:
     looks = iter(draw_vectors(1024, pages, 1000))
     return lambda text: daemon.search(
@@ -116,7 +123,7 @@ def while_recording(home: Home, pages: int) -> dict[str, str]:
         daemon = RunningDaemon.start(home)
         try:
             search = searcher_through(daemon, pages)
-            search("event loop")
+            search(COLD_QUERIES["a gist"])
             time.sleep(10)
             first = store.frames.last_id()
             queries = chain(*draw_queries(random.Random(1)).values())
@@ -161,15 +168,17 @@ def main(root: Path, frames: int, vectors: bool) -> None:
             )
 
     read_into_cache(home.store_file)
-    rows["`recall search` with no daemon, ms"] = median_ms("search", "event loop")
+    for kind, query in COLD_QUERIES.items():
+        rows[f"`recall search` with no daemon, ms: {kind}"] = median_ms("search", query)
     daemon = RunningDaemon.start(home)
     try:
-        time.sleep(5)
-        rows["The first `recall search` after idle, ms"] = (
-            f"{milliseconds(partial(run, 'search', 'event loop')):,.0f}"
-        )
+        for kind, query in COLD_QUERIES.items():
+            cold = statistics.median(after_idle_ms(daemon, query) for _ in range(3))
+            rows[f"The first `recall search` after idle, ms: {kind}"] = f"{cold:,.0f}"
         search = searcher_through(daemon, pages)
-        rows["The first search by looks, ms"] = f"{milliseconds(partial(search, 'event loop')):,.0f}"
+        rows["The first search by looks, ms"] = (
+            f"{milliseconds(partial(search, COLD_QUERIES['a gist'])):,.0f}"
+        )
         read_into_cache(home.store_file)
         times = defaultdict(list)
         for kind, queries in draw_queries(random.Random(1)).items():

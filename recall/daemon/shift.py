@@ -64,12 +64,16 @@ class Shift:
     """Lasts until the worker has neither indexed nor answered for its idle time, or the daemon has died."""
 
     def __init__(
-        self, pipe: Connection, idle_seconds: float, answer: Callable[[Any], object] | None = None
+        self,
+        pipe: Connection,
+        idle_seconds: float,
+        answer: Callable[[Any], object] | None = None,
+        budgeted: bool = True,
     ) -> None:
         self._pipe = pipe
         self._idle_seconds = idle_seconds
         self._answer = answer
-        self._permitted = False
+        self._permitted = not budgeted
         self._last_alive = self._last_busy = time.monotonic()
 
     def work(self, step: Callable[[], bool] = lambda: False) -> None:

@@ -120,7 +120,7 @@ def _answer_searches(store: Store, settings_file: Path, pipe: Connection) -> Non
             return searcher.search(store, request)
 
     pipe.send(Ready())
-    Shift(pipe, IDLE_SECONDS[SEARCH], answer).work()
+    Shift(pipe, IDLE_SECONDS[SEARCH], answer, budgeted=False).work(partial(searcher.warm_up, store))
 
 
 def _answer_views(store: Store, pipe: Connection) -> None:

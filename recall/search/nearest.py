@@ -1,19 +1,20 @@
 """Finds the vectors nearest to a query: by their signs where the query is strongest, and then exactly."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recall.search.bitplanes import BitPlanes, Vote
 from recall.search.scope import RunMarks
-from recall.store.vectors import RUN_MASK, Maker, StoredVector, Vector, Vectors
+from recall.store.vectors import RUN_MASK, Maker, Signs, StoredVector, Vector, Vectors
 
 _MOST_DIMENSIONS = 768  # in memory; a frame vector's first ones tell most
 _SHARE_VOTING, _MOST_VOTES = 0.5, 256  # of the dimensions
 _CANDIDATES = (320, 640, 1280, 2560)  # each further lot is rescored only if more are asked for
 _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drops what has been deleted
+_FEW_RUNS = 100  # for a first search within so few, only their signs are read
 _ID_STEP = RUN_MASK + 1  # from one vector of a run to the next
 
 Nearest = Iterator[tuple[float, StoredVector]]  # with their cosines, best first
@@ -24,10 +25,15 @@ class SignIndex:
 
     def __init__(self) -> None:
         self._signs, self._ids = BitPlanes(0, 0), _Ids()
-        self._last_id: int | None = None
+        self._last_id: int | None = None  # up to which it has all
+        self._is_unused = True
 
     def nearest(self, vectors: Vectors, maker: Maker, query: Vector, has_run: RunMarks) -> Nearest:
-        self.follow(vectors)
+        if self._is_unused and has_run is not None and has_run.sum() <= _FEW_RUNS:
+            few = vectors.signs_in(np.flatnonzero(has_run))
+            self._replace(vectors, len(few[0]), [few])
+        else:
+            self.follow(vectors)
         target = vectors.fit(query)
         scores = self._signs.score(_votes(target[:_MOST_DIMENSIONS]), self._ids.are_in(has_run))
         seen = np.empty(0, np.intp)
@@ -43,17 +49,22 @@ class SignIndex:
         """Call it within a snapshot of the store."""
         last_id, known, self._last_id = vectors.last_id(), self._last_id, None
         room = self._signs.most_rows - self._signs.row_count
-        if known is not None and (last_id - known) // RUN_MASK < room:
-            batches = iter([vectors.signs_after(known)] if last_id > known else [])
-        else:
-            width = min(vectors.width, _MOST_DIMENSIONS)
-            self._signs, self._ids = BitPlanes(width, vectors.most_signs() + _ROOM_TO_GROW), _Ids()
-            batches = vectors.all_signs()
-        for ids, signs in batches:
-            if len(ids):
-                self._ids.extend(ids)
-                self._signs.extend(signs[:, : _MOST_DIMENSIONS // 8])
+        if known is None or (last_id - known) // RUN_MASK >= room:
+            self._replace(vectors, vectors.most_signs() + _ROOM_TO_GROW, vectors.all_signs())
+        elif last_id > known:
+            self._add(*vectors.signs_after(known))
         self._last_id = last_id
+
+    def _replace(self, vectors: Vectors, most_rows: int, batches: Iterable[Signs]) -> None:
+        self._signs, self._ids = BitPlanes(min(vectors.width, _MOST_DIMENSIONS), most_rows), _Ids()
+        self._is_unused = False
+        for batch in batches:
+            self._add(*batch)
+
+    def _add(self, ids: NDArray[np.int64], signs: NDArray[np.uint8]) -> None:
+        if len(ids):
+            self._ids.extend(ids)
+            self._signs.extend(signs[:, : _MOST_DIMENSIONS // 8])
 
 
 class _Ids:

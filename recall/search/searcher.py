@@ -1,7 +1,7 @@
 """Answers a request from every route that it has the means for, and keeps what is slow to load."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +35,10 @@ class Searcher:
         self._settings_file = settings_file
         self._frame_signs, self._passage_signs = SignIndex(), SignIndex()
         self._encoder: SentenceEncoder | None = None
+        self._has_searched, self._cold = False, ["meaning", "looks"]
 
     def search(self, store: Store, request: Request) -> Answer:
+        self._has_searched = True
         store.enlarge_cache()
         with store.snapshot():
             reading, answer = Reading.of(store, request), Answer()
@@ -49,6 +51,19 @@ class Searcher:
             answer.hits = to_hits(store, candidates, words, request.limit, grouped=not is_listing)
             answer.reading = reading.description
             return answer
+
+    def warm_up(self, store: Store) -> bool:
+        """After a first search, loads one more thing that the next may need. False if nothing was left."""
+        if not self._has_searched or not self._cold:
+            return False
+        with suppress(RecallError, OSError), store.explaining_errors(), store.snapshot():  # a search names it
+            route, settings = self._cold.pop(0), load_settings(self._settings_file)
+            if route == "meaning" and settings.meaning.enabled:
+                self._load_encoder(settings.meaning, "")
+                self._passage_signs.follow(store.passages)
+            elif route == "looks" and settings.visual.enabled:
+                self._frame_signs.follow(store.vectors)
+        return True
 
     def _rankings(self, reading: Reading, answer: Answer) -> list[Ranking]:
         store, query, like = reading.store, reading.query, reading.request.like

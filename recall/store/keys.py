@@ -11,15 +11,15 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import keyring
 from filelock import FileLock
-from keyring.backend import KeyringBackend
-from keyring.errors import KeyringLocked
 
 from recall.errors import StoreError
 from recall.home import Home, make_private_folder, write_private
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
 
 SERVICE = "screen-recall"
 _REMEDY = "; `recall key --restore` takes a recovery key."
@@ -101,7 +101,7 @@ def _find(home: Home, store_id: str) -> Key:
 def _put_in_keyring(store_id: str, secret: str) -> bool:
     """True only once the keyring gives the same secret back. An entry is never overwritten."""
 
-    def put(backend: KeyringBackend) -> bool:
+    def put(backend: "KeyringBackend") -> bool:
         if backend.get_password(SERVICE, store_id) is None:
             backend.set_password(SERVICE, store_id, secret)
         return backend.get_password(SERVICE, store_id) == secret
@@ -111,7 +111,9 @@ def _put_in_keyring(store_id: str, secret: str) -> bool:
     return False
 
 
-def _ask_keyring(request: Callable[[KeyringBackend], T]) -> T:
+def _ask_keyring(request: Callable[["KeyringBackend"], T]) -> T:
+    from keyring.errors import KeyringLocked  # slow to import, and a worker is handed its key
+
     answer: Future[T] = Future()
 
     def ask() -> None:
@@ -132,7 +134,9 @@ def _ask_keyring(request: Callable[[KeyringBackend], T]) -> T:
         raise _KeyringUnavailable(f"the keyring failed with {type(error).__name__}") from None
 
 
-def _system_keyring() -> KeyringBackend:
+def _system_keyring() -> "KeyringBackend":
+    import keyring
+
     if keyring.get_keyring().priority >= _SECURE_PRIORITY:
         return keyring.get_keyring()
     # The library remembers that it found none, so make it look again next time.

@@ -110,8 +110,11 @@ class Vectors:
             yield ids.view(np.int64)[valid], signs.reshape(len(valid), -1).compress(valid, axis=0)
 
     def signs_after(self, last_id: int) -> Signs:
-        rows = list(self._db.execute(f"SELECT id, levels FROM {self._table} WHERE id > ?", (last_id,)))
-        return np.array([row[0] for row in rows], np.int64), signs_of(self._unit([row[1] for row in rows]))
+        return self._signs_where("id > ?", last_id)
+
+    def signs_in(self, run_ids: NDArray[np.intp]) -> Signs:
+        frames = "SELECT id FROM frames WHERE run_id IN (SELECT value FROM json_each(?))"
+        return self._signs_where(f"frame_id IN ({frames})", json.dumps(run_ids.tolist()))
 
     def fit(self, vector: Vector) -> Vector:
         """Cut or padded to the stored width, and of unit length again."""
@@ -122,8 +125,16 @@ class Vectors:
             raise ValueError("A vector must be finite and not zero.")
         return fitted / length
 
+    def _signs_where(self, condition: str, parameter: int | str) -> Signs:
+        query = f"SELECT id, levels FROM {self._table} WHERE {condition}"
+        rows = sorted(self._db.execute(query, (parameter,)))
+        return np.array([row[0] for row in rows], np.int64), signs_of(self._stacked([row[1] for row in rows]))
+
+    def _stacked(self, levels: list[Any]) -> NDArray[np.int8]:
+        return np.frombuffer(b"".join(levels), np.int8).reshape(-1, self.width)
+
     def _unit(self, levels: list[Any]) -> Vector:
-        vectors = np.frombuffer(b"".join(levels), np.int8).reshape(-1, self.width).astype(np.float32)
+        vectors = self._stacked(levels).astype(np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 

@@ -1,9 +1,17 @@
+import gc
+import multiprocessing
+
 import pytest
 
 from recall import Recall
+from recall.daemon import worker
 from recall.embed.source import DEFAULT_ENCODER
+from recall.filters import Filter
 from recall.indexing.passages import passages
 from recall.scene import Box, Caption
+from recall.search import searcher
+from recall.search.messages import Request
+from recall.search.searcher import Searcher
 from recall.settings import change_setting
 from recall.store.words import StoredLine
 from recall.tokens import is_in_other_script
@@ -101,3 +109,17 @@ def test_passages_follow_columns_and_keep_to_one_window():
     assert all(
         len({line.caption for line in passage}) == 1 for passage in passages(lines, boxes, is_in_other_script)
     )
+
+
+def test_after_a_listing_the_worker_loads_what_a_search_will_need(history, home, store, monkeypatch):
+    ours, theirs = multiprocessing.Pipe()
+    ours.send(Request("", Filter(), 10, at(0)))
+    monkeypatch.setitem(worker.IDLE_SECONDS, worker.SEARCH, 0)
+    monkeypatch.setattr(gc, "set_threshold", lambda _: None)
+    monkeypatch.setattr(searcher, "Searcher", lambda _: kept)
+    kept = Searcher(home.settings_file)
+    assert not kept.warm_up(store)
+    worker._answer_searches(store, home.settings_file, theirs)
+    monkeypatch.setattr(searcher, "SentenceEncoder", None)
+    monkeypatch.setattr(store.passages, "all_signs", None)
+    assert kept.search(store, Request("cake recipe", Filter(), 10, at(0))).hits[0].title == "window 1"

@@ -1,11 +1,13 @@
 import random
 from itertools import islice
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from recall.search import nearest
 from recall.search.nearest import SignIndex
+from recall.search.scope import mark_runs
 from recall.store.jobs import Backlog, Stage
 from recall.store.vectors import Maker
 from tests.support import add_read_frames
@@ -100,3 +102,14 @@ def test_a_meaningless_vector_is_refused(store, value):
     add_read_frames(store, [[]])
     with pytest.raises(ValueError, match="finite"):
         store.vectors.put(1, OLD, [np.full(2048, value, np.float32)])
+
+
+def test_a_first_search_in_a_few_runs_reads_only_their_signs_and_finds_the_same(store, vectors, monkeypatch):
+    monkeypatch.setattr(nearest, "_CANDIDATES", (20,))
+    warm, cold, has_run = SignIndex(), SignIndex(), mark_runs(np.array([2, 4]))
+    warm.follow(store.vectors)
+    with mock.patch.object(store.vectors, "all_signs", side_effect=AssertionError):
+        found = top(store, vectors[6], 20, index=cold, has_run=has_run)
+    assert (len(found), found) == (20, top(store, vectors[6], 20, index=warm, has_run=has_run))
+    assert list(top(store, vectors[6], 1, index=cold)) == [7]
+    assert top(store, vectors[6], 1, has_run=mark_runs(np.array([], int))) == {}
