@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import click
@@ -55,7 +56,14 @@ def best_matmul_rate(engine: Engine) -> float:
             return [torch.randn(4096, 4096).bfloat16()]
 
     multiply, rows = engine.kernels.linear(Square(), None), engine.kernels.place(torch.randn(2048, 4096))
-    return 2048 * 4096**2 / min(seconds_for(lambda: multiply(rows)[0, 0].item()) for _ in range(4)) / 1e9
+    repeats = 1 if rows.is_cpu else 100  # a GPU would be done before its launch was
+
+    def products() -> None:
+        for _ in range(repeats):
+            result = multiply(rows)
+        result[0, 0].item()
+
+    return repeats * 2048 * 4096**2 / min(seconds_for(products) for _ in range(4)) / 1e9
 
 
 def report_frames(name: str, timings: Timings) -> None:
@@ -63,7 +71,7 @@ def report_frames(name: str, timings: Timings) -> None:
         rows = np.array([(s, work.computed_blocks, work.kept_blocks, work.macs / 1e9) for s, work in frames])
         seconds, computed, kept, gmacs = rows.mean(axis=0)
         print(
-            f"| {name} | {kind} | {len(rows)} | {seconds:.2f} | {np.percentile(rows[:, 0], 95):.2f} "
+            f"| {name} | {kind} | {len(rows)} | {seconds:.3g} | {np.percentile(rows[:, 0], 95):.3g} "
             f"| {computed:.0f} | {kept:.0f} | {gmacs / seconds:.0f} |"
         )
 
@@ -83,8 +91,19 @@ def report_frames(name: str, timings: Timings) -> None:
 )
 @click.option("--frames", type=int, help="Use only the first so many.")
 @click.option("--stock-frames", default=2, show_default=True)
+@click.option(
+    "--after",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Another workload for the streams to see first, untimed, so that a GPU has recorded its graphs.",
+)
 def main(
-    model: Path, workload: Path, device: str, names: list[str], frames: int | None, stock_frames: int
+    model: Path,
+    workload: Path,
+    device: str,
+    names: list[str],
+    frames: int | None,
+    stock_frames: int,
+    after: Path | None,
 ) -> None:
     paths = sorted(workload.glob("*.png"))[:frames]
     if not paths:
@@ -96,16 +115,19 @@ def main(
     for name, engine in engines.items():
         print(f"{name}: {engine.kernels}; its best product runs at {best_matmul_rate(engine):.0f} GMAC/s")
 
-    # A small picture pages the weights in. A GPU also sets itself up for each size, so it gets a real frame.
-    warm_up = Image.new("RGB", (64, 64)) if device == "cpu" else Image.open(paths[0])
-    for one in loaded.values():
-        (one.stream() if isinstance(one, Engine) else one).embed(warm_up)
-        one.embed_text("warm up")
-
     streams = {name: engine.stream() for name, engine in engines.items()}
     wholes = {
         f"{name}, exact": engine.stream(exact=True) for name, engine in list(engines.items())[:1]
     } | stocks
+    # A small picture pages the weights in. A GPU also sets itself up for a shape, at two sightings.
+    for _ in range(1 if device == "cpu" else 2):
+        for embedder in [*wholes.values(), *(engine.stream() for engine in engines.values())]:
+            embedder.embed(Image.new("RGB", (64, 64)) if device == "cpu" else Image.open(paths[0]))
+        for one, query in product(loaded.values(), ["warm up"] if device == "cpu" else samples.QUERIES):
+            one.embed_text(query)
+    for path, stream in product(sorted(after.glob("*.png")) if after else [], streams.values()):
+        stream.embed(Image.open(path))
+
     stock_turns = {int((turn + 0.5) * len(paths) / stock_frames) for turn in range(stock_frames)}
     timings: dict[str, Timings] = {name: defaultdict(list) for name in engines}
     frame_seconds, query_seconds = defaultdict(list), defaultdict(list)
@@ -135,8 +157,8 @@ def main(
     print(f"\n| | Seconds a frame | Against {names[0]} | Seconds a text query |\n" + "|---" * 4 + "|")
     for name in frame_seconds:
         mean, first = np.mean(frame_seconds[name]), np.mean(frame_seconds[names[0]])
-        query = f"{np.mean(query_seconds[name]):.2f}" if name in loaded else ""
-        print(f"| {name} | {mean:.2f} | {mean / first:.2f}x | {query} |")
+        query = f"{np.mean(query_seconds[name]):.3g}" if name in loaded else ""
+        print(f"| {name} | {mean:.3g} | {mean / first:.2f}x | {query} |")
 
 
 if __name__ == "__main__":
