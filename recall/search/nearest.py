@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,8 +59,12 @@ class SignIndex:
     def _replace(self, vectors: Vectors, most_rows: int, batches: Iterable[Signs]) -> None:
         self._signs, self._ids = BitPlanes(min(vectors.width, _MOST_DIMENSIONS), most_rows), _Ids()
         self._is_unused = False
-        for batch in batches:
-            self._add(*batch)
+        with ThreadPoolExecutor(1) as thread:  # one batch is transposed while the next is decrypted
+            adding = thread.submit(lambda: None)
+            for batch in batches:
+                adding.result()
+                adding = thread.submit(self._add, *batch)
+            adding.result()
 
     def _add(self, ids: NDArray[np.int64], signs: NDArray[np.uint8]) -> None:
         if len(ids):
