@@ -1,13 +1,14 @@
 """Finds the vectors nearest to a query: by their signs where the query is strongest, and then exactly."""
 
 import math
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.search.bitplanes import BitPlanes, Vote
+from recall.search.bitplanes import BitPlanes, Scores, Vote
 from recall.search.scope import RunMarks
 from recall.store.vectors import RUN_MASK, Maker, Signs, StoredVector, Vector, Vectors
 
@@ -19,15 +20,17 @@ _FEW_RUNS = 100  # for a first search within so few, only their signs are read
 _ID_STEP = RUN_MASK + 1  # from one vector of a run to the next
 
 Nearest = Iterator[tuple[float, StoredVector]]  # with their cosines, best first
+Begun = Callable[[RunMarks], Nearest]  # takes the runs with which it began, or some of them
 
 
 class SignIndex:
     """A copy in memory of the signs in one table, which follows what is added to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, thread: Executor | None = None) -> None:
         self._signs, self._ids = BitPlanes(0, 0), _Ids()
         self._last_id: int | None = None  # up to which it has all
         self._is_unused = True
+        self._thread = thread or ThreadPoolExecutor(1)
 
     def nearest(self, vectors: Vectors, maker: Maker, query: Vector, has_run: RunMarks) -> Nearest:
         if self._is_unused and has_run is not None and has_run.sum() <= _FEW_RUNS:
@@ -36,15 +39,20 @@ class SignIndex:
         else:
             self.follow(vectors)
         target = vectors.fit(query)
-        scores = self._signs.score(_votes(target[:_MOST_DIMENSIONS]), self._ids.are_in(has_run))
-        seen = np.empty(0, np.intp)
-        for count in _CANDIDATES:
-            rows = scores.highest(count)
-            batch = vectors.get_many(self._ids.of(np.setdiff1d(rows, seen, assume_unique=True)), maker)
-            found = [(float(one.vector @ target), one) for one in batch]
-            yield from sorted(found, key=lambda pair: (-pair[0], -pair[1].frame_id))
-            if len(seen := rows) < count:
-                return
+        return self._rescored(vectors, maker, target, self._scan(target, has_run))
+
+    def begin(
+        self, vectors: Vectors, maker: Maker, query: Vector, has_run: RunMarks, early: bool = True
+    ) -> Begun:
+        """If `early`, and the signs are in memory, they are scanned while the caller does other work."""
+        afresh = partial(self.nearest, vectors, maker, query)
+        if not early or self._last_id is None:
+            return afresh
+        self.follow(vectors)
+        scanning = self._thread.submit(self._scan, target := vectors.fit(query), has_run)
+        return lambda runs: (
+            self._rescored(vectors, maker, target, scanning.result()) if runs is has_run else afresh(runs)
+        )
 
     def follow(self, vectors: Vectors) -> None:
         """Call it within a snapshot of the store."""
@@ -56,15 +64,27 @@ class SignIndex:
             self._add(*vectors.signs_after(known))
         self._last_id = last_id
 
+    def _scan(self, target: Vector, has_run: RunMarks) -> Scores:
+        return self._signs.score(_votes(target[:_MOST_DIMENSIONS]), self._ids.are_in(has_run))
+
+    def _rescored(self, vectors: Vectors, maker: Maker, target: Vector, scores: Scores) -> Nearest:
+        seen = np.empty(0, np.intp)
+        for count in _CANDIDATES:
+            rows = scores.highest(count)
+            batch = vectors.get_many(self._ids.of(np.setdiff1d(rows, seen, assume_unique=True)), maker)
+            found = [(float(one.vector @ target), one) for one in batch]
+            yield from sorted(found, key=lambda pair: (-pair[0], -pair[1].frame_id))
+            if len(seen := rows) < count:
+                return
+
     def _replace(self, vectors: Vectors, most_rows: int, batches: Iterable[Signs]) -> None:
         self._signs, self._ids = BitPlanes(min(vectors.width, _MOST_DIMENSIONS), most_rows), _Ids()
         self._is_unused = False
-        with ThreadPoolExecutor(1) as thread:  # one batch is transposed while the next is decrypted
-            adding = thread.submit(lambda: None)
-            for batch in batches:
-                adding.result()
-                adding = thread.submit(self._add, *batch)
+        adding = self._thread.submit(lambda: None)
+        for batch in batches:  # one is transposed while the next is decrypted
             adding.result()
+            adding = self._thread.submit(self._add, *batch)
+        adding.result()
 
     def _add(self, ids: NDArray[np.int64], signs: NDArray[np.uint8]) -> None:
         if len(ids):

@@ -1,6 +1,7 @@
 """Answers a request from every route that it has the means for, and keeps what is slow to load."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from recall.search.listing import list_period
 from recall.search.looks import MIN_TEXT_COSINE, search_looks
 from recall.search.meaning import search_meaning
 from recall.search.messages import Answer, LooksVector, Request
-from recall.search.nearest import SignIndex
+from recall.search.nearest import Begun, SignIndex
 from recall.search.reading import Reading
 from recall.search.scope import RunMarks, mark_runs
 from recall.search.spans import Grade, Span
@@ -28,12 +29,15 @@ from recall.store.vectors import Maker
 from recall.tokens import is_in_other_script
 
 _MOST_COUNTED = 10_000
+# With so many, the word index is slow and seldom fills the list, so the signs are scanned meanwhile.
+_MANY_TERMS = 3
 
 
 class Searcher:
     def __init__(self, settings_file: Path) -> None:
         self._settings_file = settings_file
-        self._frame_signs, self._passage_signs = SignIndex(), SignIndex()
+        thread = ThreadPoolExecutor(1)  # two would only keep each other waiting for the GIL
+        self._frame_signs, self._passage_signs = SignIndex(thread), SignIndex(thread)
         self._encoder: SentenceEncoder | None = None
         self._has_searched, self._cold = False, ["meaning", "looks"]
 
@@ -69,49 +73,55 @@ class Searcher:
         store, query, like = reading.store, reading.query, reading.request.like
         if query.text:
             _count_waiting(store, Stage.TEXT, "Frames whose text has yet to be read", answer)
-        rankings = [Ranking("words", by_words := reading.by_words(answer.notices.append))]
         if query.terms and not query.is_exact and len(reading.scope.runs):
-            rankings += self._by_vectors(reading, by_words, answer)
+            rankings = list(self._by_every_route(reading, answer))
+        else:
+            rankings = [Ranking("words", reading.by_words(answer.notices.append))]
         if like is not None:
             rankings.append(Ranking("like", self._like(reading, like)))
             _count_waiting(store, Stage.VISUAL, "Frames that have yet to be embedded", answer)
         return rankings
 
-    def _by_vectors(self, reading: Reading, by_words: list[Span], answer: Answer) -> Iterator[Ranking]:
-        settings, text = load_settings(self._settings_file), reading.query.text
-        has_run, is_known = _runs_that_matter(reading, by_words), True
+    def _by_every_route(self, reading: Reading, answer: Answer) -> Iterator[Ranking]:
+        store, scope, request, text = reading.store, reading.scope, reading.request, reading.query.text
+        settings, passages, is_known = load_settings(self._settings_file), None, True
+        early = len(reading.query.terms) >= _MANY_TERMS
         if settings.meaning.enabled:
             with _noting_failure("meaning", answer):
                 encoder = self._load_encoder(settings.meaning, text)
                 if is_known := encoder.knows_words_of(text):
-                    yield Ranking("meaning", self._by_meaning(reading, encoder, has_run))
-                    _count_waiting(reading.store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
-                elif not by_words:
-                    answer.notices.append("Not searched by meaning. Its model does not know these words.")
-        if looks := reading.request.text_vector:
-            spans = self._by_looks(reading, looks, has_run)
+                    maker, vector = passage_maker(encoder.files), encoder.embed(text)
+                    passages = self._passage_signs.begin(store.passages, maker, vector, scope.has_run, early)
+        frames = request.text_vector and self._begin_by_looks(reading, request.text_vector, early)
+
+        yield Ranking("words", by_words := reading.by_words(answer.notices.append))
+        has_run = _runs_that_matter(reading, by_words)
+        if passages:
+            yield Ranking(
+                "meaning", search_meaning(store, scope, passages(has_run), reading.terms, request.limit)
+            )
+            _count_waiting(store, Stage.MEANING, "Frames not yet indexed by meaning", answer)
+        elif not is_known and not by_words:
+            answer.notices.append("Not searched by meaning. Its model does not know these words.")
+        if frames:
+            spans = search_looks(store, scope, frames(has_run), request.limit)
             is_gibberish = not is_known and text.isascii()  # the visual model knows many more scripts
             convincing = 0 if is_gibberish else sum(span.best.score >= MIN_TEXT_COSINE for span in spans)
             yield Ranking("looks", spans, only_supports=convincing)
         elif settings.visual.enabled:
             with _noting_failure("looks", answer):
-                require_looks(reading.store, settings.visual)
+                require_looks(store, settings.visual)
                 answer.looks_text = text
 
-    def _by_meaning(self, reading: Reading, encoder: SentenceEncoder, has_run: RunMarks) -> list[Span]:
-        store, vector = reading.store, encoder.embed(reading.query.text)
-        nearest = self._passage_signs.nearest(store.passages, passage_maker(encoder.files), vector, has_run)
-        return search_meaning(store, reading.scope, nearest, reading.terms, reading.request.limit)
-
-    def _by_looks(self, reading: Reading, query: LooksVector, has_run: RunMarks) -> list[Span]:
-        store, vector = reading.store, np.array(query.values, np.float32)
-        nearest = self._frame_signs.nearest(store.vectors, Maker(*query.maker), vector, has_run)
-        return search_looks(store, reading.scope, nearest, reading.request.limit)
+    def _begin_by_looks(self, reading: Reading, query: LooksVector, early: bool = False) -> Begun:
+        maker, vector = Maker(*query.maker), np.array(query.values, np.float32)
+        return self._frame_signs.begin(reading.store.vectors, maker, vector, reading.scope.has_run, early)
 
     def _like(self, reading: Reading, like: LooksVector | int) -> list[Span]:
         store = reading.store
         if isinstance(like, LooksVector):
-            return self._by_looks(reading, like, reading.scope.has_run)
+            nearest = self._begin_by_looks(reading, like)(reading.scope.has_run)
+            return search_looks(store, reading.scope, nearest, reading.request.limit)
         frame = store.frames.get(like)
         if not (own := store.vectors.of_frame(frame.stand_in or frame.id)):
             raise RecallError(f"Frame {like} has not been embedded yet; `recall index` does it now.")

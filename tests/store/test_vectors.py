@@ -113,3 +113,15 @@ def test_a_first_search_in_a_few_runs_reads_only_their_signs_and_finds_the_same(
     assert (len(found), found) == (20, top(store, vectors[6], 20, index=warm, has_run=has_run))
     assert list(top(store, vectors[6], 1, index=cold)) == [7]
     assert top(store, vectors[6], 1, has_run=mark_runs(np.array([], int))) == {}
+
+
+@pytest.mark.parametrize("runs", [None, [2, 4], [4]])
+def test_a_search_that_is_begun_early_finds_the_same_and_may_be_narrowed(store, vectors, runs):
+    index, has_run = SignIndex(), runs and mark_runs(np.array(runs))
+    index.follow(store.vectors)
+    store.vectors.put(350, OLD, [vectors[6]])
+    for at_first in (None, has_run):
+        found = index.begin(store.vectors, OLD, vectors[6], at_first)(has_run)
+        assert {one.frame_id: cosine for cosine, one in islice(found, 9)} == top(
+            store, vectors[6], 9, has_run=has_run
+        )
