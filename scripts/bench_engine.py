@@ -16,10 +16,12 @@ import click
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from recall.embed import Engine, samples
-from recall.embed.cuda import CudaKernels
 from recall.embed.devices import choose_kernels
+from recall.embed.kernels import Kernels
 from recall.embed.source import ModelFiles
 from recall.embed.stock import Stock
 from recall.embed.work import Work
@@ -29,6 +31,14 @@ STOCK_DTYPES = {"stock-bf16": torch.bfloat16, "stock-fp32": torch.float32}
 ALL = "all changed"
 
 Timings = dict[str, list[tuple[float, Work]]]  # by kind of frame
+
+
+class PlainOnCuda(Kernels):
+    """Without cuDNN's attention, which plans each new shape, as nearly every unpadded frame has."""
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+            return super().attend(queries, keys, values, mask)
 
 
 def seconds_for(action: Callable[[], object]) -> float:
@@ -42,7 +52,7 @@ def load(name: str, model: Path, device: str) -> Engine | Stock:
         return Stock(model, STOCK_DTYPES[name], device)
     if name == "plain" and device.startswith("cuda"):
         ours = choose_kernels(device, "auto", 0)
-        return Engine(ModelFiles(model), CudaKernels(ours.device, ours.dtype))
+        return Engine(ModelFiles(model), PlainOnCuda(ours.device, ours.dtype))
     return Engine.load(model, device, ENGINE_DTYPES[name] if device == "cpu" else "auto")
 
 
@@ -52,7 +62,7 @@ def best_matmul_rate(engine: Engine) -> float:
     class Square:
         modules = ("square",)
 
-        def read(self, mapped: bool = False) -> list[torch.Tensor]:
+        def read(self, mapped: bool = False) -> list[Tensor]:
             return [torch.randn(4096, 4096).bfloat16()]
 
     multiply, rows = engine.kernels.linear(Square(), None), engine.kernels.place(torch.randn(2048, 4096))

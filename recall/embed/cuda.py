@@ -1,8 +1,6 @@
 """CUDA. A pass is thousands of small operations, so launching them one by one would take most of its time."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,53 +8,65 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from recall.embed.image import Pixels, model_size, to_rgb
+from recall.embed.image import model_size, to_rgb
 from recall.embed.kernels import BetweenLayers, Kernels, Launcher, Pass
 
 _MOST_PIXELS_RESIZED = 5120 * 2880  # on the card, where more would not fit within the memory limit
 
-
-class CudaKernels(Kernels):
-    """The portable path without cuDNN's attention, which plans each new shape, as nearly every frame has."""
-
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-        with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-            return super().attend(queries, keys, values, mask)
+Operations = Callable[[], object]
 
 
-class GraphKernels(CudaKernels):
+class GraphKernels(Kernels):
     name = "graphs"
-    pads = True
+    pads = True  # which also suits cuDNN's attention, the fastest, since it plans each new shape
+    _last_graph: torch.cuda.CUDAGraph | None = None  # keeps the pool alive when every stream is gone
 
     def launcher(self) -> Launcher:
-        return GraphLauncher()
+        return GraphLauncher(self._record)
 
     def upload(self, array: NDArray[np.generic]) -> Tensor:
         # So that the host prepares the next pass while the card is on this one.
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def as_model_sees(self, image: Image.Image) -> Pixels:
+    def as_model_sees(self, image: Image.Image) -> Tensor:
         """On the card, since Pillow would take longer than the model. Only their rounding differs."""
-        width, height = model_size(*image.size)
-        if image.size == (width, height) or image.width * image.height > _MOST_PIXELS_RESIZED:
+        if image.width * image.height > _MOST_PIXELS_RESIZED:
             return super().as_model_sees(image)
-        packed = np.frombuffer(bytearray(to_rgb(image).tobytes("raw", "RGBX")), np.uint8)
-        planes = self.upload(packed).view(1, image.height, image.width, 4)[..., :3].permute(0, 3, 1, 2)
+        width, height = model_size(*image.size)
+        planes = self._upload_picture(to_rgb(image)).permute(2, 0, 1)[None]
         for size in ((image.height, width), (height, width)):  # Pillow rounds to bytes after each direction
-            exact = F.interpolate(planes.float().contiguous(), size, mode="bicubic", antialias=True)
-            planes = exact.add_(0.5).clamp_(0, 255).byte()
-        return planes[0].permute(1, 2, 0).contiguous().cpu().numpy()
+            levels = planes.to(torch.float32, memory_format=torch.contiguous_format)
+            planes = (
+                F.interpolate(levels, size, mode="bicubic", antialias=True).add_(0.5).clamp_(0, 255).byte()
+            )
+        return planes[0].permute(1, 2, 0)
+
+    def _upload_picture(self, image: Image.Image) -> Tensor:
+        """Pillow writes straight into memory that the card can read. Its `tobytes` would take far longer."""
+        shape = (image.height, image.width, 4)
+        staged = torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        image.load()
+        canvas = Image.frombuffer("RGBX", image.size, staged.numpy(), "raw", "RGBX", 0, 1)
+        canvas.im.paste(image.im, (0, 0, *image.size))  # `canvas.paste` would first leave that memory
+        return staged.to(self.device, non_blocking=True)[..., :3]
+
+    def _record(self, operations: Operations) -> Operations:
+        # No result lives in the pool, so the graphs of all streams can share it whatever order they run in.
+        graph, pool = torch.cuda.CUDAGraph(), self._last_graph.pool() if self._last_graph else None
+        with torch.cuda.device(self.device), torch.cuda.graph(graph, pool):
+            operations()
+        self._last_graph = graph
+        return graph.replay
 
 
 class GraphLauncher(Launcher):
     """Runs a shape eagerly the first time, which is also its warm-up, and from then on as one graph."""
 
-    def __init__(self) -> None:
+    def __init__(self, record: Callable[[Operations], Operations]) -> None:
+        self._record = record
         self._warm: set[object] = set()
-        self._graphs: dict[object, tuple[Callable[[], object], Sequence[Tensor]]] = {}
-        self._pool: Any = None
+        self._graphs: dict[object, tuple[Operations, Sequence[Tensor]]] = {}
 
     def __call__(self, run: Pass, between_layers: BetweenLayers, *inputs: Tensor) -> None:
         shape = (run.__name__, *(tensor.shape for tensor in inputs))
@@ -67,26 +77,8 @@ class GraphLauncher(Launcher):
         between_layers()  # a graph cannot be interrupted, and other work must not be recorded into it
         if shape not in self._graphs:
             fixed = [tensor.clone() for tensor in inputs]
-            self._graphs[shape] = self._record(lambda: run(lambda: None, *fixed), fixed[0].device), fixed
+            self._graphs[shape] = self._record(lambda: run(lambda: None, *fixed)), fixed
         replay, fixed_inputs = self._graphs[shape]
         for fixed_input, given in zip(fixed_inputs, inputs, strict=True):
             fixed_input.copy_(given)
         replay()
-
-    def _record(self, operations: Callable[[], None], device: torch.device) -> Callable[[], object]:
-        # No result lives in the pool, so the graphs can share it whatever order they run in.
-        graph = torch.cuda.CUDAGraph()
-        # Not `torch.cuda.graph`, which first empties the allocator, and so takes longer than the rest.
-        with torch.cuda.stream(_recording_stream(device)):
-            graph.capture_begin(self._pool)
-            try:
-                operations()
-            finally:
-                graph.capture_end()
-        self._pool = graph.pool()
-        return graph.replay
-
-
-@cache  # cuBLAS keeps a workspace for each stream
-def _recording_stream(device: torch.device) -> torch.cuda.Stream:
-    return torch.cuda.Stream(device)

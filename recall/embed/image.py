@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from recall.errors import ModelError
@@ -14,9 +13,6 @@ PATCHES_PER_BLOCK = 4
 MAX_WIDTH = 1280
 MAX_PIXELS = 1280 * 720
 MIN_PIXELS = 4 * BLOCK * BLOCK
-
-Pixels = NDArray[np.uint8]  # [height, width, 3]
-Blocks = NDArray[np.uint8]  # [grid rows, grid columns, BLOCK, BLOCK, 3]
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
@@ -48,8 +44,3 @@ def model_size(width: int, height: int) -> tuple[int, int]:
 def as_model_sees(image: Image.Image) -> Image.Image:
     size = model_size(*image.size)
     return to_rgb(image).resize(size, Image.Resampling.BICUBIC)
-
-
-def to_blocks(pixels: Pixels) -> Blocks:
-    height, width, _ = pixels.shape
-    return pixels.reshape(height // BLOCK, BLOCK, width // BLOCK, BLOCK, 3).swapaxes(1, 2).copy()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from recall.embed.image import Pixels, as_model_sees
+from recall.embed.image import as_model_sees
 
 Linear = Callable[[Tensor], Tensor]
 BetweenLayers = Callable[[], object]
@@ -65,8 +65,9 @@ class Kernels:
     def upload(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def as_model_sees(self, image: Image.Image) -> Pixels:
-        return np.asarray(as_model_sees(image))
+    def as_model_sees(self, image: Image.Image) -> Tensor:
+        """[height, width, 3] bytes."""
+        return self.upload(np.array(as_model_sees(image)))
 
     def padded(self, count: int, most: int) -> int:
         """The number of rows or seats that stand for this many: at most half as many again."""

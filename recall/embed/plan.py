@@ -6,9 +6,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from recall.embed.image import Blocks
-
-TOLERANCE = 8  # grey levels within which two pixels count as the same
 TILE = 3  # blocks a side; each flat region keeps one block per tile
 
 Mask = NDArray[np.bool_]
@@ -31,6 +28,15 @@ ONE_OFF = Method(reuse_vision=False, reuse_language="off")  # a stream's first v
 
 
 @dataclass(frozen=True)
+class Likeness:
+    """Grids that say which of a frame's blocks look like another."""
+
+    left: Mask
+    above: Mask
+    as_computed: Mask  # like its own pixels when last computed, so that a slow fade adds up
+
+
+@dataclass(frozen=True)
 class Plan:
     """One frame's work. The masks run over the grid's blocks in reading order."""
 
@@ -43,17 +49,15 @@ class Plan:
 class Planner:
     """Plans the frames of one stream, on the promise that each plan is carried out."""
 
-    def __init__(self, method: Method, first: Blocks) -> None:
+    def __init__(self, method: Method, blocks: int) -> None:
         self._method = method
-        self._as_computed = np.zeros_like(first)
-        self._kept = np.zeros(first.shape[0] * first.shape[1], bool)
+        self._kept = np.zeros(blocks, bool)
         self._updates = 0
 
-    def plan(self, blocks: Blocks) -> Plan:
+    def plan(self, like: Likeness) -> Plan:
         method = self._method
-        kept = prune(blocks).ravel() if method.prune else np.ones_like(self._kept)
-        # Compared with the pixels last computed, not the last frame's, so that a slow fade adds up.
-        changed = kept & ~(self._kept & _alike(blocks, self._as_computed).ravel())
+        kept = prune(like).ravel() if method.prune else np.ones_like(self._kept)
+        changed = kept & ~(self._kept & like.as_computed.ravel())
         disturbed = changed | (self._kept & ~kept)
         if method.skip and not disturbed.any():
             return Plan("skip", kept, changed, changed)
@@ -72,24 +76,18 @@ class Planner:
         else:
             language = changed
 
-        computed = vision.reshape(blocks.shape[:2])
-        self._as_computed[computed] = blocks[computed]
         self._kept = kept
         self._updates = 0 if refresh else self._updates + 1
         return Plan("refresh" if refresh else "update", kept, vision, language)
 
 
-def prune(blocks: Blocks) -> Mask:
+def prune(like: Likeness) -> Mask:
     """The blocks to keep, as a grid: all that repeat no neighbour, and a few that hold the layout."""
-    like_left = np.zeros(blocks.shape[:2], bool)
-    like_above = np.zeros(blocks.shape[:2], bool)
-    like_left[:, 1:] = _alike(blocks[:, 1:], blocks[:, :-1])
-    like_above[1:] = _alike(blocks[1:], blocks[:-1])
-    flat = like_left | like_above
+    flat = like.left | like.above
 
     # A region is the flat blocks of one tile that are joined by likeness.
-    joins_left = like_left & np.roll(flat, 1, axis=1)
-    joins_above = like_above & np.roll(flat, 1, axis=0)
+    joins_left = like.left & np.roll(flat, 1, axis=1)
+    joins_above = like.above & np.roll(flat, 1, axis=0)
     joins_left[:, ::TILE] = joins_above[::TILE] = False
     number = np.arange(flat.size).reshape(flat.shape)
     later = np.concatenate([number[joins_left], number[joins_above]])
@@ -101,9 +99,3 @@ def prune(blocks: Blocks) -> Mask:
     # A block that is not flat is a region of its own.
     kept: Mask = first_of_region.reshape(flat.shape) == number
     return kept
-
-
-def _alike(ours: Blocks, theirs: Blocks) -> Mask:
-    distance = np.maximum(ours, theirs) - np.minimum(ours, theirs)
-    alike: Mask = distance.max(axis=(2, 3, 4)) <= TOLERANCE
-    return alike

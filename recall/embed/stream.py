@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from recall.embed.image import PATCHES_PER_BLOCK, Blocks, to_blocks
+from recall.embed.blocks import likeness, to_blocks
+from recall.embed.image import PATCHES_PER_BLOCK
 from recall.embed.kernels import BetweenLayers
 from recall.embed.language import Vector
 from recall.embed.memory import return_freed_memory
@@ -47,12 +48,13 @@ class _State:
 
     vector: Vector
 
-    def __init__(self, model: Model, method: Method, size: tuple[int, int], first: Blocks) -> None:
+    def __init__(self, model: Model, method: Method, size: tuple[int, int], first: Tensor) -> None:
         rows, columns = first.shape[:2]
         head, slots = len(model.head), len(model.head) + rows * columns + len(model.tail)
         self.size = size
         self._model, self._upload = model, model.kernels.upload
-        self._planner = Planner(method, first)
+        self._planner = Planner(method, rows * columns)
+        self._as_computed = torch.zeros_like(first)
         self._constants = model.constants(rows, columns)
         self._vision_cache = model.vision.new_cache(rows * columns, method.reuse_vision)
         self._reuses_language = method.reuse_language != "off"
@@ -66,8 +68,8 @@ class _State:
         self._pooled = torch.empty_like(model.head[0])
         self._launch = model.kernels.launcher()
 
-    def advance(self, blocks: Blocks, between_layers: BetweenLayers) -> Work:
-        plan = self._planner.plan(blocks)
+    def advance(self, blocks: Tensor, between_layers: BetweenLayers) -> Work:
+        plan = self._planner.plan(likeness(blocks, self._as_computed))
         macs = 0
         if plan.vision.any():
             macs += self._run_vision(plan, blocks, between_layers)
@@ -75,23 +77,20 @@ class _State:
             macs += self._run_language(plan, between_layers)
         return Work(plan.kind, int(plan.vision.sum()), int(plan.kept.sum()), macs)
 
-    def _run_vision(self, plan: Plan, blocks: Blocks, between_layers: BetweenLayers) -> int:
+    def _run_vision(self, plan: Plan, blocks: Tensor, between_layers: BetweenLayers) -> int:
         computed = self._padded_indexes(plan.vision)
         patches = (PATCHES_PER_BLOCK * computed[:, None] + np.arange(PATCHES_PER_BLOCK)).ravel()
         seating = self._vision_cache.seat(patches, plan.kept.repeat(PATCHES_PER_BLOCK))
-        pixels = self._upload(blocks.reshape(-1, *blocks.shape[2:])[computed])
-        self._launch(self._vision_pass, between_layers, pixels, self._upload(computed), *seating)
+        indexes = self._upload(computed)
+        self._as_computed.flatten(0, 1).index_copy_(0, indexes, blocks.flatten(0, 1)[indexes])
+        self._launch(self._vision_pass, between_layers, indexes, *seating)
         return vision_macs(self._model.config.vision_config, int(plan.vision.sum()), int(plan.kept.sum()))
 
     def _vision_pass(
-        self,
-        between_layers: BetweenLayers,
-        pixels: Tensor,
-        blocks: Tensor,
-        seats: Tensor,
-        mask: Tensor | None,
+        self, between_layers: BetweenLayers, blocks: Tensor, seats: Tensor, mask: Tensor | None
     ) -> None:
         attend = self._vision_cache.attention(seats, mask)
+        pixels = self._as_computed.flatten(0, 1)[blocks]
         features = self._model.vision(pixels, self._constants.patches[blocks], attend, between_layers)
         self._inputs.index_copy_(1, len(self._model.head) + blocks, features)
 

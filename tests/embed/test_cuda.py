@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from recall.embed import Engine, Method
-from recall.embed.cuda import GraphKernels, GraphLauncher
+from recall.embed.cuda import GraphKernels
 from recall.embed.image import as_model_sees
 from recall.embed.source import ModelFiles
 from tests.embed.oracle import ROUNDING, distance
@@ -45,13 +45,13 @@ class Tape(TorchDispatchMode):
 
 @pytest.fixture
 def graphs(tiny_model, monkeypatch):
-    def record(self, operations, device):
+    def record(self, operations):
         with Tape() as tape:
             operations()
         return tape.replay
 
     if DEVICE.type == "cpu":
-        monkeypatch.setattr(GraphLauncher, "_record", record)
+        monkeypatch.setattr(GraphKernels, "_record", record)
         monkeypatch.setattr(Tape, "replays", 0)
     return Engine(ModelFiles(tiny_model), GraphKernels(DEVICE, torch.float32))
 
@@ -90,7 +90,7 @@ def test_the_buckets_are_few():
 def test_resizing_on_the_card_is_pillows_but_for_rounding(size):
     picture = busy_picture(1, size).convert("RGBA")
     picture.paste(photo(1, (320, 176)), (7, 9))
-    ours = GraphKernels(DEVICE, torch.float32).as_model_sees(picture)
+    ours = GraphKernels(DEVICE, torch.float32).as_model_sees(picture).cpu().numpy()
     errors = np.abs(ours.astype(int) - np.asarray(as_model_sees(picture)))
     assert (errors.max() <= 2, errors.mean() < 0.005) == (True, True)
 

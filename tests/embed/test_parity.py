@@ -12,7 +12,6 @@ from PIL import Image
 
 from recall.embed import Engine, Method, language, vision
 from recall.embed.cpu import MappedKernels, PackedKernels, StreamedKernels, WidenedKernels
-from recall.embed.cuda import CudaKernels
 from recall.embed.devices import choose_kernels
 from recall.embed.kernels import Kernels
 from recall.embed.source import ModelFiles
@@ -169,7 +168,6 @@ def stock_errors(tiny_model, stock):
         pytest.param(lambda: Kernels(CPU, torch.bfloat16), id="portable-bf16"),
         pytest.param(lambda: Kernels(CPU, torch.float16), id="portable-fp16"),
         pytest.param(lambda: Bf16WithPlainProducts(CPU, torch.bfloat16), id="packed-attention-bf16"),
-        pytest.param(lambda: CudaKernels(CPU, torch.float32), id="cuda-kernels-on-the-cpu"),
         where(HAS_ONEDNN, "oneDNN", lambda: PackedKernels(CPU, torch.float32), "packed-fp32"),
         where(
             HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported(),

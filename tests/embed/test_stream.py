@@ -4,13 +4,14 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageChops, ImageDraw
 
 from recall.embed import Method
-from recall.embed.image import to_blocks
+from recall.embed.blocks import likeness, to_blocks
 from recall.embed.plan import ONE_OFF, prune
 from tests.embed.oracle import ROUNDING, OracleStream, cut, distance, kept_blocks
 from tests.support import busy_picture
@@ -60,16 +61,21 @@ def test_random_edits_match_the_oracle(engine, stock, seed, method):
         )
 
 
+def pruned(image):
+    blocks = to_blocks(torch.from_numpy(np.array(image)))
+    return prune(likeness(blocks, blocks))
+
+
 @given(
     arrays(np.uint8, st.tuples(st.integers(2, 8), st.integers(2, 8)), elements=st.sampled_from([0, 8, 9, 99]))
 )
 def test_pruning_matches_the_oracle(levels):
     image = Image.fromarray(levels.repeat(32, 0).repeat(32, 1)).convert("RGB")
-    assert set(map(tuple, np.argwhere(prune(to_blocks(np.asarray(image)))))) == kept_blocks(cut(image))
+    assert set(map(tuple, np.argwhere(pruned(image)))) == kept_blocks(cut(image))
 
 
 def test_a_blank_screen_keeps_its_corner_and_one_block_a_tile():
-    assert prune(to_blocks(np.full((704, 1280, 3), 255, np.uint8))).sum() == 1 + 14 * 8
+    assert pruned(Image.new("RGB", (1280, 704), "white")).sum() == 1 + 14 * 8
 
 
 def test_a_slow_fade_is_noticed_once_it_adds_up(engine):
