@@ -46,6 +46,10 @@ def draw_cases(folder: Path) -> Iterator[Case]:
     runs = sorted(
         {found for text in shown.values() for found in re.findall(r"(?=\b(\w+ [a-z]{6,} \w+)\b)", text)}
     )
+    if len(runs) < 2 * QUERIES_OF_A_KIND:
+        raise click.UsageError(
+            f"Give a file of queries: {folder} has too little text from record_workload.py."
+        )
     for number, phrase in enumerate(rng.sample(runs, 2 * QUERIES_OF_A_KIND)):
         frames = [name for name, text in shown.items() if f" {phrase} " in text]
         at = phrase.index(" ") + rng.randint(2, 4)
