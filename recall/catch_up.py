@@ -19,7 +19,7 @@ from recall.store import Store
 from recall.store.jobs import Backlog, Stage
 from recall.times import to_ms
 
-OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
+type OnProgress = Callable[[str, int, int], None]  # the activity, how much is done, and how much there is
 
 _POLL_SECONDS = _COUNT_SECONDS = 0.25
 _LONG_ENDED = timedelta(seconds=10)  # a run that has had no look for this long is likely over

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from recall.errors import RecallError
 from recall.home import private_opener
@@ -16,9 +15,6 @@ from recall.store.frames import Frame
 _UNFINISHED = f"{INDEX}.partial"
 
 
-T = TypeVar("T")
-
-
 class _Reader:
     """A connection that has met a damaged page reads no other, so after a failure this opens another."""
 
@@ -26,7 +22,7 @@ class _Reader:
         self._open = partial(Store, store.path, store.key)
         self._store = self._open()
 
-    def attempt(self, read: Callable[[Store], T]) -> T | None:
+    def attempt[T](self, read: Callable[[Store], T]) -> T | None:
         try:
             with self._store.explaining_errors():
                 return read(self._store)

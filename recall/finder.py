@@ -32,7 +32,7 @@ class Finder:
         self._embedder: QueryEmbedder | None = None
 
     def answers(
-        self, text: str, within: Filter, like: "str | Path | Image.Image | int | None", limit: int, fast: bool
+        self, text: str, within: Filter, like: str | Path | Image.Image | int | None, limit: int, fast: bool
     ) -> Iterator[Answer]:
         """One that is quick, and then, if the visual model has something to add, the whole one."""
         text = clean(text)
@@ -74,7 +74,7 @@ class Finder:
             return daemon.embed(text)
         return self._embed_here(text)
 
-    def _embed_picture(self, picture: "Image.Image") -> LooksVector:
+    def _embed_picture(self, picture: Image.Image) -> LooksVector:
         from recall.embed.image import as_model_sees
         from recall.indexing.visual import require_looks
         from recall.settings import load_settings
@@ -87,7 +87,7 @@ class Finder:
             return daemon.embed(png.getvalue())
         return self._embed_here(picture)
 
-    def _embed_here(self, query: "str | Image.Image") -> LooksVector:
+    def _embed_here(self, query: str | Image.Image) -> LooksVector:
         from recall.search.query_embedder import QueryEmbedder
 
         self._embedder = self._embedder or QueryEmbedder(self._home)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Image
@@ -25,8 +25,6 @@ _LONGEST_FIELD = 300
 
 Time = Annotated[str, Field(description="Such as 2026-03-02 14:00, yesterday, last week or 2h")]
 Limit = Annotated[int, Field(ge=1, le=MOST_HITS)]
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 def make_server() -> MCPServer:
@@ -37,7 +35,7 @@ def make_server() -> MCPServer:
         log_level="ERROR",
     )
 
-    def tool(function: Callable[P, R]) -> None:
+    def tool[**P, R](function: Callable[P, R]) -> None:
         @wraps(function)
         def explaining(*arguments: P.args, **options: P.kwargs) -> R:
             try:

@@ -7,7 +7,7 @@ from recall.daemon.client import RunningDaemon
 from recall.errors import RecallError
 from recall.home import Home
 
-View = Literal["search", "timeline", "settings"]
+type View = Literal["search", "timeline", "settings"]
 
 
 def page_address(home: Home, view: View) -> str:

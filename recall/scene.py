@@ -27,28 +27,28 @@ class Box(NamedTuple):
         """Its rows and columns, for indexing an array."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def moved(self, right: int, down: int) -> "Box":
+    def moved(self, right: int, down: int) -> Box:
         return Box(self.left + right, self.top + down, self.width, self.height)
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.left - margin, self.top - margin, self.width + 2 * margin, self.height + 2 * margin)
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: Box) -> Box:
         left, top = min(self.left, other.left), min(self.top, other.top)
         return Box(left, top, max(self.right, other.right) - left, max(self.bottom, other.bottom) - top)
 
-    def overlaps(self, other: "Box") -> bool:
+    def overlaps(self, other: Box) -> bool:
         shared = other.within(self)
         return shared.width > 0 and shared.height > 0
 
-    def contains(self, other: "Box") -> bool:
+    def contains(self, other: Box) -> bool:
         return other.within(self)[2:] == other[2:]
 
-    def holds_centre_of(self, other: "Box") -> bool:
+    def holds_centre_of(self, other: Box) -> bool:
         x, y = other.left + other.width // 2, other.top + other.height // 2
         return self.left <= x < self.right and self.top <= y < self.bottom
 
-    def within(self, outer: "Box") -> "Box":
+    def within(self, outer: Box) -> Box:
         """The part inside `outer`, measured from its corner. It may be empty."""
         left, right = (min(max(x - outer.left, 0), outer.width) for x in (self.left, self.right))
         top, bottom = (min(max(y - outer.top, 0), outer.height) for y in (self.top, self.bottom))
@@ -60,7 +60,7 @@ class Caption(NamedTuple):
     title: str
 
     @classmethod
-    def of(cls, app: str, title: str) -> "Caption":
+    def of(cls, app: str, title: str) -> Caption:
         """From whatever a program calls itself and its window."""
         return cls(*(text[:MAX_CAPTION_CHARACTERS].replace("\0", " ") for text in (app, title)))
 
@@ -93,7 +93,7 @@ class LiveWindow:
     aliases: tuple[str, ...] = ()  # other names of its app
 
     @classmethod
-    def missed(cls) -> "LiveWindow":
+    def missed(cls) -> LiveWindow:
         return cls(Window(Caption("", ""), Box(0, 0, 0, 0)), None, None, Box(0, 0, 0, 0), kind=Kind.MISSED)
 
     @property

@@ -30,7 +30,7 @@ ENGINE_DTYPES = {"16-bit": "bfloat16", "int8": "int8", "plain": "float32"}
 STOCK_DTYPES = {"stock-bf16": torch.bfloat16, "stock-fp32": torch.float32}
 ALL = "all changed"
 
-Timings = dict[str, list[tuple[float, Work]]]  # by kind of frame
+type Timings = dict[str, list[tuple[float, Work]]]  # by kind of frame
 
 
 class PlainOnCuda(Kernels):

@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import click
 import cv2
@@ -43,8 +42,6 @@ INTERVAL = timedelta(seconds=2)
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
-Result = TypeVar("Result")
-
 
 class Tally:
     """Lists of measurements, by name."""
@@ -52,7 +49,7 @@ class Tally:
     def __init__(self) -> None:
         self.values: dict[str, list[float]] = defaultdict(list)
 
-    def time(self, name: str, action: Callable[[], Result]) -> Result:
+    def time[Result](self, name: str, action: Callable[[], Result]) -> Result:
         """In CPU seconds of all threads."""
         start = time.process_time()
         result = action()

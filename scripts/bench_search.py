@@ -28,7 +28,7 @@ from recall.store import Store
 DEPTH = 10
 QUERIES_OF_A_KIND = 100
 
-Ranked = list[int]  # frame ids, best first
+type Ranked = list[int]  # frame ids, best first
 
 
 class Case(NamedTuple):

@@ -17,7 +17,7 @@ from Xlib import X
 from Xlib.display import Display
 
 PYTHON_DOCS = Path("/usr/share/doc/python3-doc/html")
-Geometry = tuple[int, int, int, int]  # left, top, width, height
+type Geometry = tuple[int, int, int, int]  # left, top, width, height
 
 _CHROMIUM_FLAGS = [
     "--no-first-run",

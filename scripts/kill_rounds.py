@@ -39,7 +39,7 @@ _PICTURES_CHECKED = 30  # each round; all are at the end
 _FONT = ImageFont.load_default(20)
 
 # Each goes on for ever. It gives "+N" once frame N is committed, and "-N" before N may be deleted.
-Activity = Callable[[Home, Store, int], Iterator[str]]
+type Activity = Callable[[Home, Store, int], Iterator[str]]
 
 
 def picture_of(number: int) -> Image.Image:

@@ -103,10 +103,8 @@ def add(store, path, settings=None):
 def write_video(file, timed_pictures, codec="libx264", **options):
     """Pictures by their tenth of a second."""
     with av.open(str(file), "w") as container:
-        stream = container.add_stream(
-            codec, 10, options={"g": "25", "x265-params": "log-level=none"} | options
-        )
-        stream.width, stream.height = next(iter(timed_pictures.values())).size
+        stream = container.add_stream(codec, 10, options={"g": "25"} | options)
+        stream.cctx.width, stream.cctx.height = next(iter(timed_pictures.values())).size
         for tenth, picture in timed_pictures.items():
             (frame := av.VideoFrame.from_image(picture)).pts = tenth
             container.mux(stream.encode(frame))

@@ -6,7 +6,7 @@ jobs:
   linux:
     runs-on: ubuntu-latest
     # Ubuntu ships its browsers only as snaps.
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
@@ -19,6 +19,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
-        with:
-          python-version: "3.11"
       - run: uv run pytest

@@ -10,8 +10,8 @@ from recall.pictures.cells import Mask
 from recall.privacy.badge import COVERED, STRIP_HEIGHT, Strip
 from recall.scene import Box, LiveWindow
 
-Listing = list[LiveWindow]  # front to back
-Layer = tuple[Listing, set[Hashable]]  # with the handles of those to hide
+type Listing = list[LiveWindow]  # front to back
+type Layer = tuple[Listing, set[Hashable]]  # with the handles of those to hide
 
 
 def blacked_out(screen: Screen, listings: Sequence[Listing], hidden: set[Hashable], gone: Layer) -> Screen:

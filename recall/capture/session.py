@@ -25,7 +25,7 @@ _LOGIN = DBusAddress(
 _LIST_NAMES, _GET_LOCKED_HINT = message_bus.ListNames(), Properties(_LOGIN).get("LockedHint")
 _PATIENCE_SECONDS, _RETRY_SECONDS = 5, 10
 
-Bus = Literal["SESSION", "SYSTEM"]
+type Bus = Literal["SESSION", "SYSTEM"]
 
 
 def address_of(service: str) -> DBusAddress:

@@ -27,8 +27,9 @@ class Unrest:
         tiles = differs
         for axis in (0, 1):
             tiles = np.logical_or.reduceat(tiles, np.arange(0, tiles.shape[axis], _TILE), axis)
-        self._is_as_usual = not by_user and (tiles & (self._heat > 1)).sum() >= _USUAL_SHARE * tiles.sum()
-        self._has_news = (tiles & (self._heat < _COLD)).sum() >= _TILES_OF_NEWS
+        usual, new = (int((tiles & heat).sum()) for heat in (self._heat > 1, self._heat < _COLD))
+        self._is_as_usual = not by_user and usual >= _USUAL_SHARE * int(tiles.sum())
+        self._has_news = new >= _TILES_OF_NEWS
         self._heat = _COOLING * self._heat + tiles
         self._credit = min(self._credit + BYTES_PER_SECOND * (now - self.last_change), BURST_BYTES)
         self.last_change = now

@@ -22,7 +22,7 @@ class X11Desktop(Desktop):
         self._name = name
         try:
             self._display = Display(name)
-        except (DisplayError, ConnectionClosedError):
+        except DisplayError, ConnectionClosedError:
             raise RecallError(f"The display {name} cannot be opened.") from None
         if "XWAYLAND" in self._display.list_extensions():
             self._display.close()

@@ -17,7 +17,7 @@ class _Recall(click.Group):
         except click.UsageError as error:
             error.ctx = None  # the sentence alone, with no usage text before it
             raise
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError:
             raise
         except Exception as error:
             if os.environ.get("RECALL_TRACEBACK"):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option(
     "--print", "only_print", is_flag=True, help="Print an address that works once, and open nothing."
 )
-def open_(view: "View", only_print: bool) -> None:
+def open_(view: View, only_print: bool) -> None:
     """Open the page in your browser."""
     from recall.opening import open_page, page_address
 

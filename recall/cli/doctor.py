@@ -34,7 +34,7 @@ def doctor(model: bool, store: bool) -> None:
         raise RecallError("A check failed.")
 
 
-def _model_findings(home: Home) -> "Iterator[Finding]":
+def _model_findings(home: Home) -> Iterator[Finding]:
     from recall.model_check import examine_model
     from recall.settings import load_settings
 

@@ -115,7 +115,7 @@ def show(frame_id: int, out: Path | None, with_text: bool) -> None:
                 click.echo(gutter + printable(line))
 
 
-def _print_more(hits: list["Hit"], shown: set[int], most_in_all: int) -> None:
+def _print_more(hits: list[Hit], shown: set[int], most_in_all: int) -> None:
     id_width = max((len(str(hit.id)) for hit in hits), default=0)
     for hit in hits:
         if len(shown) < most_in_all and hit.id not in shown:
@@ -123,7 +123,7 @@ def _print_more(hits: list["Hit"], shown: set[int], most_in_all: int) -> None:
             click.echo(_describe(hit, id_width))
 
 
-def _describe(hit: "Hit", id_width: int) -> str:
+def _describe(hit: Hit, id_width: int) -> str:
     place = "  ".join(filter(None, [hit.app, hit.title])) or Path(hit.source or "").name
     if hit.offset is not None:
         place += f" at {timedelta(seconds=int(hit.offset))}"
@@ -140,13 +140,13 @@ def _describe(hit: "Hit", id_width: int) -> str:
     return f"\n{' ' * (id_width + 2)}".join(filter(None, ["  ".join(filter(None, heading)), *below]))
 
 
-def _when(stretch: "Stretch") -> str:
+def _when(stretch: Stretch) -> str:
     start = stretch.start
     day = f"{start:%a %d %b}" + ("" if start.year == date.today().year else f" {start:%Y}")
     return f"{day}  " + "-".join(dict.fromkeys(f"{moment:%H:%M}" for moment in (start, stretch.end)))
 
 
-def _highlighted(hit: "Hit") -> str:
+def _highlighted(hit: Hit) -> str:
     text = printable(hit.snippet)
     for start, end in reversed(hit.highlights):
         text = text[:start] + click.style(text[start:end], fg="yellow", bold=True) + text[end:]

@@ -50,7 +50,7 @@ def forget(
     if last is not None and since is not None:
         raise click.UsageError("Give either --last or --since.")
 
-    def confirm(selection: "Selection") -> bool:
+    def confirm(selection: Selection) -> bool:
         click.echo(f"This deletes {_describe(selection)}.")
         if not yes and not can_ask():
             raise RecallError("Nothing was deleted: with no terminal to ask in, add --yes.")
@@ -70,7 +70,7 @@ def forget(
     click.echo(f"Forgot {_frames(count)}." if count else "No frame matches, so nothing was deleted.")
 
 
-def offer_to_forget(old: "PrivacySettings", new: "PrivacySettings") -> None:
+def offer_to_forget(old: PrivacySettings, new: PrivacySettings) -> None:
     """What rules that were just added would have hidden."""
     rules = [("app", rule) for rule in new.exclude_apps if rule not in old.exclude_apps]
     rules += [("title", rule) for rule in new.exclude_titles if rule not in old.exclude_titles]
@@ -79,7 +79,7 @@ def offer_to_forget(old: "PrivacySettings", new: "PrivacySettings") -> None:
 
 
 def _offer(kind: str, rule: str) -> None:
-    def confirm(selection: "Selection") -> bool:
+    def confirm(selection: Selection) -> bool:
         with unrecorded():
             click.echo(f"That rule would have hidden a window in {_describe(selection)}.")
         if not can_ask():
@@ -141,7 +141,7 @@ def _ask_for_recovery_key() -> str:
     return str(click.prompt("Recovery key", hide_input=True, err=True)) if can_ask() else sys.stdin.read(1000)
 
 
-def _describe(selection: "Selection") -> str:
+def _describe(selection: Selection) -> str:
     apps = ", ".join(f"{app} {count:,}" for app, count in selection.apps.most_common(_APPS_SHOWN) if app)
     period = f"from {selection.start:%a %d %b %Y %H:%M:%S} to {selection.end:%a %d %b %Y %H:%M:%S}"
     return printable(f"{_frames(len(selection.ids))}, {period}" + (f" (in front: {apps})" if apps else ""))

@@ -41,7 +41,7 @@ def unrecorded() -> Iterator[None]:
         mark(CLOSING)
 
 
-def open_history() -> "Recall":
+def open_history() -> Recall:
     from recall import Recall
 
     return Recall(notify=notify)

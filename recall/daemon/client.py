@@ -39,7 +39,7 @@ class RunningDaemon:
     def find(cls, home: Home) -> Self | None:
         try:
             address = Address(**json.loads(address_file(home).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return None
         process = find_process(address.process)
         return cls(address, process) if process else None
@@ -108,7 +108,7 @@ class RunningDaemon:
                 connection.request(method, path, body, headers)
                 response = connection.getresponse()
                 content = response.read()
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             raise RecallError(f"The recorder (pid {self.pid}) does not answer; stop and start it.") from None
         if response.status != http.client.OK:
             raise RecallError(content.decode(errors="replace"))

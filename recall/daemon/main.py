@@ -181,9 +181,9 @@ def _is_published(home: Home, published: str) -> bool:
     """False once the data folder has gone or changed, so that no command could find or stop this daemon."""
     try:
         return address_file(home).read_text() == published and replace(home).data == home.data
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
-    except (OSError, RecallError):  # which may pass
+    except OSError, RecallError:  # which may pass
         return True
 
 

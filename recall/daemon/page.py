@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 from http import HTTPStatus
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
@@ -36,7 +36,6 @@ from recall.store import Store
 for _suffix, _type in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
     mimetypes.add_type(_type, _suffix)
 
-Model = TypeVar("Model", bound=BaseModel)
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -88,7 +87,7 @@ class _Rules(BaseModel):
 def page_routes(daemon: Served) -> list[BaseRoute]:
     routes: list[BaseRoute] = []
 
-    def post(
+    def post[Model: BaseModel](
         path: str, model: type[Model]
     ) -> Callable[[Callable[[Request, Model], Awaitable[object]]], None]:
         def register(handler: Callable[[Request, Model], Awaitable[object]]) -> None:

@@ -9,7 +9,7 @@ from recall.home import Home
 HOST = "127.0.0.1"
 LOADING = "loading; the first time, a check of int8 can take minutes"  # as `Report.engine`
 
-State = Literal["recording", "paused", "waiting", "stopped"]
+type State = Literal["recording", "paused", "waiting", "stopped"]
 
 
 @dataclass(frozen=True)

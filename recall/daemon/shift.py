@@ -113,7 +113,7 @@ class Shift:
                 elif not isinstance(message, Withdrawn):
                     self._pipe.send(self._reply_to(message))
                     self._last_busy = time.monotonic()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise _ShiftOver from None
 
     def _reply_to(self, question: object) -> Answered | Refused:

@@ -34,7 +34,7 @@ IDLE_SECONDS = {Stage.TEXT: 120, Stage.MEANING: 120, Stage.VISUAL: 600, SEARCH: 
 _NICENESS = 19
 _OBJECTS_OF_A_SEARCH = 100_000
 
-View = Callable[[Store], object]  # a question to the viewing worker
+type View = Callable[[Store], object]  # a question to the viewing worker
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _read_tensors(file: Path) -> dict[str, Tensor]:
         tensors = (
             load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
         )
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError):
+    except SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError:
         tensors = None
     if not isinstance(tensors, dict) or not tensors or not all(map(torch.is_tensor, tensors.values())):
         raise ModelError(f"{file} is damaged, or holds something other than named tensors.")

@@ -11,7 +11,7 @@ from recall.embed.kernels import Kernels
 from recall.embed.plan import Mask
 
 # (layer, queries, keys, values) -> attended. Inputs are [rows, heads, head_dim]; the result joins the heads.
-Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+type Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 
 
 def rotation(angles: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ class Weights:
     adapter: Adapter | None = None
     prefix: str = "model"
 
-    def __truediv__(self, module: str) -> "Weights":
+    def __truediv__(self, module: str) -> Weights:
         return replace(self, prefix=f"{self.prefix}.{module}")
 
     def stored(self, name: str, mapped: bool = False) -> Tensor:

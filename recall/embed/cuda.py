@@ -14,7 +14,7 @@ from recall.embed.kernels import BetweenLayers, Kernels, Launcher, Pass
 
 _MOST_PIXELS_RESIZED = 5120 * 2880  # on the card, where more would not fit within the memory limit
 
-Operations = Callable[[], object]
+type Operations = Callable[[], object]
 
 
 class GraphKernels(Kernels):

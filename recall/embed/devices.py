@@ -63,5 +63,5 @@ def _computes(device: str) -> bool:
     """Asked by trying, since torch calls a card available even when it has no kernels for one so old."""
     try:
         return bool(torch.ones(1, device=device).add(1).item() == 2)
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         return False

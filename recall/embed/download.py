@@ -15,6 +15,7 @@ from tqdm import tqdm
 from recall.errors import ModelError
 
 _ABANDONED_SECONDS = 600
+_LONGEST_TIMEOUT = 86_400  # seconds; people set huge ones to mean none, and the client overflows at 25 days
 _SPARE_BYTES = 500 * 10**6  # left free, so that a download does not stop the recording
 
 
@@ -31,6 +32,8 @@ def download(
 ) -> Path:
     """Without `on_progress`, a bar is drawn on the terminal."""
     constants.HF_HUB_DISABLE_TELEMETRY = True  # or it tells the hub about this machine's software
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT)
     cache = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=model, repo_type="model"))
 
     try:

@@ -84,7 +84,7 @@ def largest_weight() -> int:
             product = _integer_linear(torch.full((64, 256), largest, dtype=torch.int8), torch.ones(64))
             if (product(brightest, torch.float32) == 256 * largest * _LARGEST_INPUT).all():
                 return largest
-        except (AttributeError, RuntimeError):  # this build of torch has no such kernel
+        except AttributeError, RuntimeError:  # this build of torch has no such kernel
             break
     return 0
 

@@ -14,10 +14,10 @@ from torch import Tensor
 
 from recall.embed.image import as_model_sees
 
-Linear = Callable[[Tensor], Tensor]
-BetweenLayers = Callable[[], object]
+type Linear = Callable[[Tensor], Tensor]
+type BetweenLayers = Callable[[], object]
 # Takes a `BetweenLayers` and then its inputs, and leaves its results in buffers that outlive it.
-Pass = Callable[..., None]
+type Pass = Callable[..., None]
 
 
 class Matrices(Protocol):
@@ -88,7 +88,7 @@ class Kernels:
         if len(inputs[0]) <= self.batch_rows:
             return step(*inputs)
         batches = math.ceil(len(inputs[0]) / self.batch_rows)  # of one size: a short one would waste a pass
-        return torch.cat(list(map(step, *(rows.tensor_split(batches) for rows in inputs))))
+        return torch.cat(list(map(step, *(rows.tensor_split(batches) for rows in inputs), strict=True)))
 
     def linear(self, matrices: Matrices, bias: Tensor | None) -> Linear:
         weight = self.place(torch.cat(matrices.read()))

@@ -14,7 +14,7 @@ from recall.embed.config import TextConfig
 from recall.embed.kernels import BetweenLayers
 from recall.errors import ModelError
 
-Vector = NDArray[np.float32]
+type Vector = NDArray[np.float32]
 
 
 def text_positions(start: int, count: int) -> Tensor:

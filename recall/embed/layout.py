@@ -3,7 +3,7 @@
 from recall.embed.config import ModelConfig, TextConfig, VisionConfig
 from recall.embed.image import PATCH, PATCHES_PER_BLOCK
 
-Shapes = dict[str, tuple[int, ...]]
+type Shapes = dict[str, tuple[int, ...]]
 
 
 def tensor_shapes(config: ModelConfig) -> Shapes:

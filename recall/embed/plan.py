@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 TILE = 3  # blocks a side; each flat region keeps one block per tile
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from recall.embed.source import PIECES
 
-Rows = NDArray[np.float32]
+type Rows = NDArray[np.float32]
 
 BRIDGE = Path(__file__).with_name("bridge.npz")  # a centre and a rotation, from scripts/fit_bridge.py
 
@@ -83,7 +83,8 @@ class ScriptEncoder:
 
     def _linear(self, name: str, rows: Rows) -> Rows:
         # With few rows, BLAS is half as fast again this way round.
-        return (self._weights[f"{name}.weight"] @ rows.T).T + self._weights[f"{name}.bias"]
+        product: Rows = (self._weights[f"{name}.weight"] @ rows.T).T
+        return product + self._weights[f"{name}.bias"]
 
     def _norm(self, name: str, rows: Rows) -> Rows:
         centred = rows - rows.mean(axis=1, keepdims=True)

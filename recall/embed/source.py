@@ -28,7 +28,7 @@ ENCODER_FILES = TOKENIZER, "onnx/model_quantized.onnx"
 PIECES = "sentencepiece.bpe.model"
 SCRIPT_ENCODER_FILES = CONFIG, PIECES, WEIGHTS
 
-OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
+type OnProgress = Callable[[int, int], None]  # bytes done, bytes in all
 
 # The fingerprints of the two encoders between which the bridge was fitted.
 _BRIDGED = "257d061b4a470730d0921d9421d6a7cb", "7290f2a35399688b13c50b9358b27fba"

@@ -58,7 +58,7 @@ class SentenceEncoder:
         return max(shares) >= _MIN_KNOWN_SHARE
 
     @cached_property
-    def _script_encoder(self) -> "ScriptEncoder":
+    def _script_encoder(self) -> ScriptEncoder:
         from recall.embed.script_encoder import ScriptEncoder
 
         weights = self.files.other_scripts

@@ -24,7 +24,7 @@ class PatchPositions:
     embeddings: Tensor
     rotations: Tensor
 
-    def __getitem__(self, blocks: Tensor) -> "PatchPositions":
+    def __getitem__(self, blocks: Tensor) -> PatchPositions:
         return PatchPositions(self.embeddings[blocks], self.rotations[blocks])
 
 

@@ -11,7 +11,7 @@ from recall.errors import RecallError, describe
 from recall.scene import Caption, Line, Window
 from recall.store.frames import Origin
 
-OnProgress = Callable[[int, int], None]  # how much is done, and how much there is
+type OnProgress = Callable[[int, int], None]  # how much is done, and how much there is
 
 
 @dataclass(frozen=True)

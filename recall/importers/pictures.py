@@ -81,7 +81,7 @@ def open_picture(stream: IO[bytes], name: Path | str) -> Iterator[Image.Image]:
         yield Image.open(stream, formats=formats)
     except Image.DecompressionBombError:
         raise _too_large(name) from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):  # each is raised for some broken file
+    except OSError, SyntaxError, ValueError, EOFError, RuntimeError:  # each is raised for some broken file
         raise RecallError(f"{name} is not a whole PNG, JPEG, WebP or HEIC picture.") from None
 
 

@@ -85,7 +85,7 @@ def _rows(db: sqlite3.Connection) -> Iterator[dict[str, Any]]:
         yield dict(row) | {"ocr": read_rows}
 
 
-def _entry(folder: Path, rows: list[dict[str, Any]], chunks: "_Chunks") -> Entry:
+def _entry(folder: Path, rows: list[dict[str, Any]], chunks: _Chunks) -> Entry:
     first, name = rows[0], rows[0]["snapshot_path"] or rows[0]["chunk"]
     try:
         moment = datetime.fromisoformat(str(first["timestamp"]))
@@ -154,6 +154,6 @@ class _Chunks:
         return decode_picture(encoded.getvalue(), file)
 
 
-def _decode(file: Path) -> Generator[tuple[int, "VideoFrame"]]:
+def _decode(file: Path) -> Generator[tuple[int, VideoFrame]]:
     with open_video(file) as container:
         yield from enumerate(container.decode(video=0))

@@ -32,11 +32,11 @@ _CARET_WIDTH = 5  # pixels, with the blur
 _MOSTLY_NEW = 0.3
 _BYTES_IN_KEY = 2**20
 
-Colours = NDArray[np.uint8]
+type Colours = NDArray[np.uint8]
 
 
 @contextmanager
-def open_video(file: Path) -> Iterator["InputContainer"]:
+def open_video(file: Path) -> Iterator[InputContainer]:
     import av
 
     if not file.is_file():
@@ -45,12 +45,11 @@ def open_video(file: Path) -> Iterator["InputContainer"]:
     try:
         # No playlist, which could name other files or addresses.
         options = {"format_whitelist": ",".join(set(CONTAINERS.values()))}
-        with av.open(str(file.absolute()), options=options, metadata_errors="replace") as container:
-            if not container.streams.video or not container.streams.video[0].codec_context:
+        with av.open(str(file.absolute()), options=options) as container:
+            if not container.streams.video or not (decoder := container.streams.video[0].cctx):
                 raise RecallError(f"{file} has no video in it that can be decoded.")
-            stream = container.streams.video[0]
-            require_usable_size(stream.width, stream.height, file)
-            stream.thread_type = "AUTO"
+            require_usable_size(decoder.width, decoder.height, file)
+            decoder.thread_type = "AUTO"
             yield container
     except av.FFmpegError:
         raise RecallError(f"{file} is not a whole MP4, MOV, MKV or WebM video.") from None
@@ -87,7 +86,7 @@ def video_entries(file: Path, start: datetime, interval: float) -> Iterator[tupl
             yield replace(held, end=start + timedelta(seconds=max(length, seconds))), 1
 
 
-def to_colours(frame: "VideoFrame") -> Colours:
+def to_colours(frame: VideoFrame) -> Colours:
     return np.ascontiguousarray(
         np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)), np.uint8
     )
@@ -110,7 +109,7 @@ def without_noise(shown: Colours | None, new: Colours) -> Colours | None:
     return np.where(tiles.repeat(_TILE, 0).repeat(_TILE, 1)[: len(new), : new.shape[1], None], new, shown)
 
 
-def _samples(container: "InputContainer", interval: float) -> Iterator[tuple[float, "VideoFrame"]]:
+def _samples(container: InputContainer, interval: float) -> Iterator[tuple[float, VideoFrame]]:
     """The frame on show at each tick, and the last. A recording may have none while nothing moves."""
     stream, tick, last = container.streams.video[0], 0.0, None
     first = float((stream.start_time or 0) * (stream.time_base or 0))
@@ -124,5 +123,5 @@ def _samples(container: "InputContainer", interval: float) -> Iterator[tuple[flo
         yield last
 
 
-def _seconds_of(container: "InputContainer") -> float:
+def _seconds_of(container: InputContainer) -> float:
     return (container.duration or 0) / 1e6

@@ -1,25 +1,23 @@
 """Takes frames from the queue and through an indexer."""
 
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from recall.errors import RecallError, describe, is_out_of_memory
 from recall.store import Store
 from recall.store.frames import Frame
 from recall.store.jobs import Backlog, Stage
 
-Result = TypeVar("Result")
-
 _MAX_FAILED_IN_A_ROW = 5
 
 
-class Indexer(Protocol[Result]):
+class Indexer[Result](Protocol):
     def compute(self, frame: Frame) -> Result:
         """The slow part, which runs outside any transaction."""
 
     def save(self, frame: Frame, result: Result) -> None: ...
 
 
-class Consumer(Generic[Result]):
+class Consumer[Result]:
     def __init__(self, store: Store, indexer: Indexer[Result], backlog: Backlog) -> None:
         self._store = store
         self._indexer = indexer

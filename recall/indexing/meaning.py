@@ -89,7 +89,7 @@ def adopt_encoders(
     return files
 
 
-def _load(files: EncoderFiles) -> "SentenceEncoder":
+def _load(files: EncoderFiles) -> SentenceEncoder:
     from recall.embed.text_encoder import SentenceEncoder
 
     return SentenceEncoder(files)

@@ -50,7 +50,7 @@ def fetch_model(settings: VisualSettings, on_progress: OnProgress | None = None)
     return settings.source.fetch(on_progress, settings.memory_limit_bytes, settings.dtype)
 
 
-def load_engine(settings: VisualSettings, verdicts: Path) -> "Engine":
+def load_engine(settings: VisualSettings, verdicts: Path) -> Engine:
     from recall.embed import Engine
 
     return Engine.load(
@@ -67,7 +67,7 @@ def load_engine(settings: VisualSettings, verdicts: Path) -> "Engine":
 @dataclass(frozen=True)
 class VisualModel:
     maker: Maker
-    engine: "Engine"
+    engine: Engine
 
     @classmethod
     def load(cls, settings: VisualSettings, files: ModelFiles, verdicts: Path) -> Self:

@@ -20,7 +20,7 @@ _RAPIDOCR_NAMES = {"tamil": "ta", "telugu": "te", "thai": "th"}
 _FIRST_MACOS_TO_DETECT_LANGUAGES = 13
 
 
-def load_model(script: Script) -> "Model":
+def load_model(script: Script) -> Model:
     if (
         script == "default"
         and int(platform.mac_ver()[0].partition(".")[0] or 0) >= _FIRST_MACOS_TO_DETECT_LANGUAGES

@@ -10,7 +10,7 @@ from recall.scene import Box
 STEP = 32  # the detector takes sides in multiples of this
 _USUAL_WIDTH, _MAX_PIXELS = 1024, 2**19
 
-Places = dict[int, Box]  # by the piece's index
+type Places = dict[int, Box]  # by the piece's index
 
 
 def mosaics(pieces: Sequence[Colours], side_by_side: bool = True) -> Iterator[tuple[Colours, Places]]:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from recall.scene import Box
 
-Colours = NDArray[np.uint8]  # [height, width, 3], as blue, green, red
-Ink = NDArray[np.uint8]  # [height, width], 0 or 1
+type Colours = NDArray[np.uint8]  # [height, width, 3], as blue, green, red
+type Ink = NDArray[np.uint8]  # [height, width], 0 or 1
 
 MIN_CONTRAST = 20  # levels, in any channel
 RULE_LENGTH = 161  # or a sixth of the height: such an upright edge is a border, and would join many lines

@@ -11,10 +11,10 @@ from PIL import Image
 
 CELL = 32  # pixels wide
 
-Pixels = NDArray[np.uint32]  # [height, width], each the bytes blue, green, red and one unused
-Cells = NDArray[np.uint32]  # [height, columns, CELL]
-Hashes = NDArray[np.uint64]  # [height, columns]
-Mask = NDArray[np.bool_]
+type Pixels = NDArray[np.uint32]  # [height, width], each the bytes blue, green, red and one unused
+type Cells = NDArray[np.uint32]  # [height, columns, CELL]
+type Hashes = NDArray[np.uint64]  # [height, columns]
+type Mask = NDArray[np.bool_]
 
 # Drawn afresh, so that no page can be made to collide. Hashes never leave the process.
 _KEYS = np.frombuffer(os.urandom(8 * CELL), np.uint64) | np.uint64(1)

@@ -11,7 +11,7 @@ from recall.pictures.cells import CELL, Cells, Pixels
 from recall.scene import Box
 
 # [height, columns]. A cell is a row of a sheet, in its own column, or else below zero, ~colour.
-Layout = NDArray[np.int32]
+type Layout = NDArray[np.int32]
 
 PLAIN = -1  # as a sheet's number
 BLACK = ~0  # as a cell

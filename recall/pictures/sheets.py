@@ -29,7 +29,7 @@ class Sheet:
             raise StoreError("A stored picture is damaged.")
         return to_cells(cv2.cvtColor(colours, cv2.COLOR_BGR2BGRA).view(np.uint32)[:, :, 0])
 
-    def keeping(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> "Sheet":
+    def keeping(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Sheet:
         """The kept cells stay just as they show now, even on a lossy sheet, and the rest are erased."""
         cells = self.cells()
         kept = np.zeros(cells.shape[:2], bool)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Strip = NDArray[np.int32]  # the top of a window: 0xRRGGBB, or COVERED
+type Strip = NDArray[np.int32]  # the top of a window: 0xRRGGBB, or COVERED
 
 COVERED = -1
 STRIP_HEIGHT = 400  # pixels

@@ -20,7 +20,7 @@ class Row:
     def text(self) -> str:
         return " ".join(line.text for line in self.lines)
 
-    def is_just_above(self, other: "Row") -> bool:
+    def is_just_above(self, other: Row) -> bool:
         return other.box.top - self.box.bottom < min(self.box.height, other.box.height)
 
 

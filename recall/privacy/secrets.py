@@ -9,7 +9,7 @@ from stdnum import luhn
 
 from recall.privacy.own_output import COMMAND, GAP
 
-Place = tuple[int, int]  # start and end
+type Place = tuple[int, int]  # start and end
 
 REMOVED = "█████"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Plane = NDArray[np.uint64]
+type Plane = NDArray[np.uint64]
 
 _FEW_SHARE = 0.25  # of a plane's words; so few are quicker to pick out than it is to add up all
 _WORDS_AT_ONCE = 2**14  # so that the planes of a sum stay in cache

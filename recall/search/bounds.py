@@ -20,7 +20,7 @@ _MOST_LINES_COMPARED, _MOST_NEIGHBOURS_COMPARED = 500, 50
 _AS_TYPED_PER_HIT = 3
 _NEAR = 2  # lines whose ids differ by no more are likely neighbours on screen
 
-ByRun = NDArray[np.float64]  # in the order of the scope's runs
+type ByRun = NDArray[np.float64]  # in the order of the scope's runs
 
 
 def best_qualities(scope: Scope, matcher: Matcher) -> ByRun:

@@ -9,7 +9,7 @@ from recall.store.words import Places, StoredLine, Words
 # In heights of a line. Any further down, and another line could fit in between.
 _FURTHEST_DOWN, _FURTHEST_ALONG = 1.5, 2
 
-Pair = tuple[StoredLine, StoredLine]
+type Pair = tuple[StoredLine, StoredLine]
 
 
 def reading_on(words: Words, firsts: Iterable[StoredLine], seconds: Collection[StoredLine]) -> Iterator[Pair]:

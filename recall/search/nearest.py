@@ -19,8 +19,8 @@ _ROOM_TO_GROW = 20_000  # when it is used up, all is read again, which also drop
 _FEW_RUNS = 100  # for a first search within so few, only their signs are read
 _ID_STEP = RUN_MASK + 1  # from one vector of a run to the next
 
-Nearest = Iterator[tuple[float, StoredVector]]  # with their cosines, best first
-Begun = Callable[[RunMarks], Nearest]  # takes the runs with which it began, or some of them
+type Nearest = Iterator[tuple[float, StoredVector]]  # with their cosines, best first
+type Begun = Callable[[RunMarks], Nearest]  # takes the runs with which it began, or some of them
 
 
 class SignIndex:

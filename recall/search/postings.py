@@ -14,7 +14,7 @@ from recall.store.words import FRESH, SERIAL_BITS, ids_of_runs
 # A further stretch of runs is as long as the matches so far call for, and a little more.
 _SPARE, _MOST_GROWTH = 1.3, 16
 
-LineIds = NDArray[np.int64]
+type LineIds = NDArray[np.int64]
 
 
 class Postings:
@@ -62,7 +62,7 @@ class Postings:
         return found
 
 
-Tiers = list[tuple[float, Postings]]  # of one term, by quality, best first
+type Tiers = list[tuple[float, Postings]]  # of one term, by quality, best first
 
 
 def runs_of(line_ids: LineIds) -> LineIds:

@@ -9,7 +9,7 @@ from recall.indexing.visual import VisualModel, locate_visual_model, maker_of
 from recall.search.messages import LooksVector
 from recall.settings import VisualSettings, load_settings
 
-Query = str | Image.Image
+type Query = str | Image.Image
 
 
 def embed_query(model: VisualModel, query: Query) -> LooksVector:

@@ -14,7 +14,7 @@ from recall.store.lexicon import any_of
 from recall.store.reading import HIGHEST_ID
 from recall.store.words import StoredLine
 
-RunMarks = NDArray[np.bool_] | None  # by id, the last standing for all higher; None for all
+type RunMarks = NDArray[np.bool_] | None  # by id, the last standing for all higher; None for all
 
 
 class Scope:

@@ -11,7 +11,7 @@ from recall.tokens import tokens
 
 _LINES_AT_ONCE = 1000
 
-Chain = list[StoredLine]  # in reading order, and cut to the frames on which they read on from one another
+type Chain = list[StoredLine]  # in reading order, cut to the frames on which they read on from one another
 
 
 def wrapped(store: Store, phrase: Sequence[str], find: Callable[[str], list[int]]) -> Iterator[Chain]:

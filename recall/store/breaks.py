@@ -9,7 +9,7 @@ from recall.filters import Filter
 from recall.store.frames import IN_PERIOD
 from recall.times import to_ms, utc_offset
 
-Reason = Literal["paused", "locked"]
+type Reason = Literal["paused", "locked"]
 
 
 class Breaks:

@@ -60,7 +60,7 @@ class Eraser:
         for run_id, ids in self._by_run(frame_ids):
             with transaction(self._db):
                 self._delete_pictures(run_id, ids)
-                parameters = {"run": run_id, "ids": json.dumps(ids)}
+                parameters: dict[str, int | str] = {"run": run_id, "ids": json.dumps(ids)}
                 self._db.execute(f"DELETE FROM frames WHERE id IN {_GIVEN}", parameters)
                 self._replace_stand_ins(run_id, ids)
                 # The passages went with their frames, so lines that lasted longer need new ones.

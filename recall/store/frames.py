@@ -53,7 +53,7 @@ class Frame(NamedTuple):
     def end(self) -> datetime:
         return self._local(self.end_ms)
 
-    def follows(self, other: "Frame") -> bool:
+    def follows(self, other: Frame) -> bool:
         """Whether nothing came between the two, even if a new run began."""
         if self.monitor is None:
             return self.previous_id == other.id

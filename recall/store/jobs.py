@@ -91,7 +91,7 @@ class Jobs:
 
     def require_vectors_of(self, stage: Stage, model_id: int) -> None:
         """Makes the stage's jobs exactly the frames that lack vectors of this model."""
-        parameters = {"stage": stage, "model": model_id}
+        parameters: dict[str, int | str] = {"stage": stage, "model": model_id}
         with transaction(self._db):
             if self._model_of(stage) != model_id:
                 done = _HAS_VECTORS[stage].format(frame="jobs.frame_id")

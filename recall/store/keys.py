@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -25,8 +25,6 @@ SERVICE = "screen-recall"
 _REMEDY = "; `recall key --restore` takes a recovery key."
 _PROMPT_SECONDS = 30
 _SECURE_PRIORITY = 1  # keyring's own bar: backends below it store nothing, or store it in the clear
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ def _find(home: Home, store_id: str) -> Key:
 def _put_in_keyring(store_id: str, secret: str) -> bool:
     """True only once the keyring gives the same secret back. An entry is never overwritten."""
 
-    def put(backend: "KeyringBackend") -> bool:
+    def put(backend: KeyringBackend) -> bool:
         if backend.get_password(SERVICE, store_id) is None:
             backend.set_password(SERVICE, store_id, secret)
         return backend.get_password(SERVICE, store_id) == secret
@@ -111,7 +109,7 @@ def _put_in_keyring(store_id: str, secret: str) -> bool:
     return False
 
 
-def _ask_keyring(request: Callable[["KeyringBackend"], T]) -> T:
+def _ask_keyring[T](request: Callable[[KeyringBackend], T]) -> T:
     from keyring.errors import KeyringLocked  # slow to import, and a worker is handed its key
 
     answer: Future[T] = Future()
@@ -128,13 +126,13 @@ def _ask_keyring(request: Callable[["KeyringBackend"], T]) -> T:
         return answer.result(_PROMPT_SECONDS)
     except _KeyringUnavailable:
         raise
-    except (KeyringLocked, TimeoutError):
+    except KeyringLocked, TimeoutError:
         raise _KeyringUnavailable("the keyring is locked") from None
     except Exception as error:  # each backend passes on its own transport's errors
         raise _KeyringUnavailable(f"the keyring failed with {type(error).__name__}") from None
 
 
-def _system_keyring() -> "KeyringBackend":
+def _system_keyring() -> KeyringBackend:
     import keyring
 
     if keyring.get_keyring().priority >= _SECURE_PRIORITY:

@@ -12,8 +12,8 @@ from recall.store.reading import HIGHEST_ID, integers
 from recall.store.words import ids_of_runs
 from recall.tokens import LOOKALIKES, tokens
 
-Phrase = Sequence[str]  # tokens in a row
-Counts = dict[str, int]  # of the lines that hold each word
+type Phrase = Sequence[str]  # tokens in a row
+type Counts = dict[str, int]  # of the lines that hold each word
 
 _MOST_WORDS_LOOKED_AT = 1000
 _LINES_PER_FRAME = 20

@@ -63,7 +63,7 @@ class Pictures:
             run_id, width, height, packed = found
             try:
                 pixels = layout.render(layout.unpack(packed), partial(self._open_sheet, run_id))[:, :width]
-            except (OSError, ValueError, IndexError, TypeError, Image.DecompressionBombError):
+            except OSError, ValueError, IndexError, TypeError, Image.DecompressionBombError:
                 pixels = None  # each is raised for some garbled layout
             if pixels is None or pixels.shape != (height, width):
                 raise StoreError("A stored picture is damaged.")

@@ -29,7 +29,7 @@ def from_recovery_key(typed: str) -> str:
         )
     try:
         decoded = base64.b32decode(letters.translate(_READ))
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         decoded = b""
     if not decoded or decoded[32:] != _checksum(decoded[:32]):
         raise RecallError("The recovery key has a mistake in it.")

@@ -15,8 +15,8 @@ from recall.store.words import RUN_BITS
 WIDTHS = {"frame": 1024, "passage": 384}
 RUN_MASK = 2**RUN_BITS - 1
 
-Vector = NDArray[np.float32]
-Signs = tuple[NDArray[np.int64], NDArray[np.uint8]]  # ids, and a row of packed bits for each
+type Vector = NDArray[np.float32]
+type Signs = tuple[NDArray[np.int64], NDArray[np.uint8]]  # ids, and a row of packed bits for each
 
 _CHUNKS_AT_ONCE = 32
 _MODEL_ID = "(SELECT id FROM models WHERE weights = :weights AND adapter = :adapter)"

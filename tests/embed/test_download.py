@@ -37,6 +37,12 @@ def test_a_hub_model_is_fetched_once_and_what_a_killed_download_left_is_removed(
     assert hub.paths == []
 
 
+@pytest.mark.parametrize("setting", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_timeout_that_is_meant_as_none_does_no_harm(cache, hub, monkeypatch, setting):
+    monkeypatch.setattr(constants, setting, 10**10)
+    assert NAMED.fetch().fingerprints == ModelFiles(hub.folder).fingerprints
+
+
 def test_a_download_that_breaks_off_is_named_and_the_next_one_is_whole(cache, hub, monkeypatch):
     monkeypatch.setattr(file_download.time, "sleep", lambda _: None)  # between the client's own tries
     hub.breaks_off = True

@@ -25,7 +25,7 @@ def test_noise_and_a_caret_are_no_change_and_a_new_word_is(store, tmp_path, suff
     before, after = ["a lantern in the harbour"] * 5, ["a lantern in the harbour"] * 5 + ["jam"]
     pictures = {tenth: text_picture(*(before if tenth < 75 else after)) for tenth in range(0, 120, 2)}
     pictures = {tenth: with_caret(one) if tenth // 15 % 2 else one for tenth, one in pictures.items()}
-    quick = {"crf": "32", "deadline": "realtime"} | ({"preset": "veryfast"} if "x26" in codec else {})
+    quick = {"crf": "32"} | ({"preset": "veryfast"} if "x26" in codec else {"deadline": "realtime"})
     file = write_video(tmp_path / f"Screencast from 2026-03-02 09-00-00.{suffix}", pictures, codec, **quick)
     assert (add(store, file).added, add(store, file).already_there) == (2, 2)
     assert spans(store) == [(0, 8), (8, pytest.approx(12, abs=0.3))]
@@ -53,3 +53,9 @@ def test_a_broken_video_is_named_and_the_rest_go_on(store, tmp_path):
         1,
         ["/cut.mp4", "list.mp4"],
     )
+
+
+def test_tags_that_are_not_utf8_do_no_harm(store, tmp_path):
+    file = write_video(tmp_path / "old.mkv", {0: text_picture("lantern")})
+    file.write_bytes(file.read_bytes().replace(b"Lavf", b"L\xe0vf"))
+    assert add(store, file).added == 1

@@ -54,7 +54,7 @@ class Hyprland(Compositor):
                 connection.connect(str(self._path))
                 connection.sendall(f"j/{what}".encode())
                 return json.loads(reply.read().decode(errors="replace"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise RecallError("Hyprland does not answer.") from None
 
 

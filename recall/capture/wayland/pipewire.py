@@ -1,9 +1,9 @@
 """Takes one fresh frame of a stream through GStreamer, so that the compositor does no work between looks."""
 
-import os
 import re
 import shutil
 import subprocess
+import tempfile
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from recall.errors import RecallError
 from recall.pictures.cells import Pixels
 
 _LAUNCHER = "gst-launch-1.0"
+_IN_MEMORY = "/dev/shm"  # a frame is not masked yet, and portable builds of Python have no memfd_create
 _PATIENCE_SECONDS = 10
 _SIZE = re.compile(rb"fdsink.*width=\(int\)(\d+), height=\(int\)(\d+)")
 
@@ -22,7 +23,7 @@ def require_gstreamer() -> None:
 
 def take_frame(remote: int, node: int) -> Pixels:
     """`remote` is the descriptor of a connection to PipeWire."""
-    with os.fdopen(os.memfd_create("frame"), "w+b") as frame:
+    with tempfile.TemporaryFile(dir=_IN_MEMORY) as frame:
         source = f"pipewiresrc fd={remote} path={node} num-buffers=1 always-copy=true"
         pipeline = f"{source} ! videoconvert ! video/x-raw,format=BGRx ! fdsink fd={frame.fileno()}"
         try:

@@ -32,7 +32,7 @@ _RETRY_SECONDS = 600
 _REFUSED = "Sharing the screen was refused; stop and start Recall to be asked again."
 _PATIENCE_SECONDS, _PROMPT_POLL_SECONDS = 10, 2
 
-Options = dict[str, tuple[str, Any]]  # each with its D-Bus type
+type Options = dict[str, tuple[str, Any]]  # each with its D-Bus type
 
 
 class ScreenCast:
@@ -60,7 +60,7 @@ class ScreenCast:
             note = f"A monitor is not shared; to choose again, delete {self._token_file} and restart Recall."
             self.notes = [note] if len(screens) < len(monitors) else []
             return screens
-        except (DBusErrorResponse, KeyError, OSError):
+        except DBusErrorResponse, KeyError, OSError:
             raise RecallError(
                 "The ScreenCast portal does not answer; is xdg-desktop-portal installed?"
             ) from None

@@ -15,7 +15,7 @@ _HEADER = struct.Struct("=6sII")  # magic, length, type
 _GET_OUTPUTS, _GET_TREE = 3, 4
 _PATIENCE_SECONDS = 5
 
-Node = dict[str, Any]
+type Node = dict[str, Any]
 
 
 class Sway(Compositor):
@@ -50,7 +50,7 @@ class Sway(Compositor):
                 connection.sendall(_HEADER.pack(b"i3-ipc", 0, kind))
                 _, length, _ = _HEADER.unpack(replies.read(_HEADER.size))
                 return json.loads(replies.read(length).decode(errors="replace"))
-        except (OSError, struct.error):
+        except OSError, struct.error:
             raise RecallError("sway does not answer.") from None
 
 
