@@ -22,7 +22,7 @@ from recall.settings import load_settings
 from recall.store import Store
 from recall.store.facts import Fact
 from recall.store.store import MIN_FREE_BYTES
-from recall.tray.backend import MENU_PACKAGES, has_xembed_tray, load_pystray
+from recall.tray.backend import MENU_PACKAGES, Icon, has_xembed_tray
 
 _QUICKLY_CHECKED_BYTES = 200 * 10**6
 _SAMPLE = "Recall can read"
@@ -168,7 +168,8 @@ def _service(home: Home) -> Iterator[Finding]:
 def _tray(_: Home) -> Iterator[Finding]:
     """Never a failure, since recording does without it."""
     try:
-        has_menu = load_pystray().Icon.HAS_MENU
+        with closing(Icon()) as icon:
+            has_menu = icon.has_menu
     except Exception as error:
         yield Finding(None, f"Tray: {describe(error)}")
         return

@@ -1,12 +1,11 @@
 """The icon and its menu."""
 
-import logging
 import textwrap
 import threading
-from collections.abc import Callable
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +14,7 @@ from recall.daemon.pause import current_pause, pause, resume
 from recall.errors import RecallError, describe
 from recall.home import Home, make_private_folder
 from recall.opening import open_page
-from recall.tray.backend import apply_change, has_xembed_tray, load_pystray, prepare
+from recall.tray.backend import Action, Icon, Menu, has_xembed_tray
 from recall.tray.icons import Look, draw_icon
 
 _POLL_SECONDS = 2
@@ -26,6 +25,7 @@ class Showing(NamedTuple):
     look: Look
     line: str
     is_running: bool = True
+    can_resume: bool = False
 
 
 def observe(home: Home) -> Showing:
@@ -36,7 +36,7 @@ def observe(home: Home) -> Showing:
     except RecallError as error:
         return Showing("trouble", str(error))
     if paused:
-        return Showing("paused", str(paused).replace("`recall resume`", "you resume"))
+        return Showing("paused", str(paused).replace("`recall resume`", "you resume"), can_resume=True)
     if report.problems:
         return Showing("trouble", report.problems.get("recorder") or next(iter(report.problems.values())))
     if report.is_blind:
@@ -46,66 +46,43 @@ def observe(home: Home) -> Showing:
 
 def run_tray(home: Home) -> None:
     try:
-        with FileLock(make_private_folder(home.data) / "tray.lock", timeout=0):
-            _Tray(home).run()
+        with FileLock(make_private_folder(home.data) / "tray.lock", timeout=0), closing(Icon()) as icon:
+            _Tray(home, icon).run()
     except Timeout:
         raise RecallError("The tray icon is running already.") from None
 
 
 class _Tray:
-    def __init__(self, home: Home) -> None:
-        logging.getLogger("pystray").setLevel(logging.CRITICAL)  # it logs each try to dock in a missing tray
-        self._home, self._pystray = home, load_pystray()
-        self._showing, self._failure = observe(home), ""
-        self._wake, self._is_over = threading.Event(), False
-        self._icon = self._pystray.Icon("recall", draw_icon(self._showing.look), "Recall", self._menu())
+    def __init__(self, home: Home, icon: Icon) -> None:
+        self._home, self._icon = home, icon
+        self._failure, self._wake = "", threading.Event()
 
     def run(self) -> None:
-        prepare(self._icon)
-        try:
-            self._icon.run(lambda _: threading.Thread(target=self._follow, daemon=True).start())
-        finally:
-            self._is_over = True
+        threading.Thread(target=self._follow, daemon=True).start()
+        for action in self._icon.chosen():
+            threading.Thread(target=self._do, args=(action,)).start()
 
-    def _menu(self) -> Any:
-        home, menu = self._home, self._pystray.Menu
+    def _menu(self, showing: Showing, line: str) -> Menu:
+        home = self._home
+        return [
+            {"Search": partial(open_page, home, "search"), "Timeline": partial(open_page, home, "timeline")},
+            {
+                **({} if showing.is_running else {"Start recording": partial(RunningDaemon.start, home)}),
+                **({"Resume": partial(resume, home)} if showing.can_resume else {}),
+                "Pause": {
+                    "For 15 minutes": partial(pause, home, timedelta(minutes=15)),
+                    "For an hour": partial(pause, home, timedelta(hours=1)),
+                    "Until resumed": partial(pause, home),
+                },
+                "Forget": {
+                    "The last 5 minutes": partial(self._forget, "5m"),
+                    "The last hour": partial(self._forget, "1h"),
+                },
+            },
+            {line: None, "Settings": partial(open_page, home, "settings"), "Quit": self._quit},
+        ]
 
-        def item(text: str, action: Callable[[], object], **options: object) -> Any:
-            return self._pystray.MenuItem(
-                text, lambda: threading.Thread(target=self._do, args=(action,)).start(), **options
-            )
-
-        def submenu(text: str, *items: object) -> Any:
-            return self._pystray.MenuItem(text, menu(*items))
-
-        return menu(
-            item("Search", partial(open_page, home, "search"), default=True),
-            item("Timeline", partial(open_page, home, "timeline")),
-            menu.SEPARATOR,
-            item(
-                "Start recording",
-                partial(RunningDaemon.start, home),
-                visible=lambda _: not self._showing.is_running,
-            ),
-            item("Resume", partial(resume, home), visible=lambda _: current_pause(home) is not None),
-            submenu(
-                "Pause",
-                item("For 15 minutes", partial(pause, home, timedelta(minutes=15))),
-                item("For an hour", partial(pause, home, timedelta(hours=1))),
-                item("Until resumed", partial(pause, home)),
-            ),
-            submenu(
-                "Forget",
-                item("The last 5 minutes", partial(self._forget, "5m")),
-                item("The last hour", partial(self._forget, "1h")),
-            ),
-            menu.SEPARATOR,
-            self._pystray.MenuItem(lambda _: self._line(), None, enabled=False),
-            item("Settings", partial(open_page, home, "settings")),
-            item("Quit", self._quit),
-        )
-
-    def _do(self, action: Callable[[], object]) -> None:
+    def _do(self, action: Action) -> None:
         """A failure is on show until the next action."""
         try:
             action()
@@ -121,24 +98,18 @@ class _Tray:
     def _quit(self) -> None:
         if daemon := RunningDaemon.find(self._home):
             daemon.stop()
-        apply_change(self._icon, self._icon.stop)
+        self._icon.close()
 
     def _follow(self) -> None:
         shown: object = None
-        while not self._is_over:
-            self._showing = observe(self._home)
+        while True:
+            showing, failure = observe(self._home), self._failure
             # X11's backend docks only as its picture changes, and the tray may come after it.
-            wanted = self._showing, self._failure, self._icon.HAS_MENU or has_xembed_tray()
+            wanted = showing, failure, self._icon.has_menu or has_xembed_tray()
             if wanted != shown:
-                apply_change(self._icon, self._show)
+                line = textwrap.shorten(failure or showing.line, _LINE_CHARACTERS, placeholder="...")
+                picture = draw_icon("trouble" if failure else showing.look)
+                self._icon.show(picture, f"Recall: {line}", self._menu(showing, line))
             shown = wanted
             self._wake.wait(_POLL_SECONDS)
             self._wake.clear()
-
-    def _show(self) -> None:
-        self._icon.title = f"Recall: {self._line()}".encode("ascii", "replace").decode()  # X11 takes no more
-        self._icon.icon = draw_icon("trouble" if self._failure else self._showing.look)
-        self._icon.visible = True
-
-    def _line(self) -> str:
-        return textwrap.shorten(self._failure or self._showing.line, _LINE_CHARACTERS, placeholder="...")

@@ -1,32 +1,82 @@
-"""Chooses pystray's backend, and gets changes to the thread on which that one needs them."""
+"""Finds a Python and a backend of pystray that can show an icon, and talks to the painter that runs there."""
 
+import base64
+import io
+import json
 import os
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from importlib import import_module
-from typing import Any
+from importlib.metadata import distribution
+from pathlib import Path
+
+from PIL import Image
 
 from recall.errors import RecallError
 
 MENU_PACKAGES = "python3-gi and gir1.2-ayatanaappindicator3-0.1 on Debian, or PyGObject from pip"
-# PyGObject has no wheels. The system's serves if it was built for this version of Python.
-_SYSTEM_PACKAGES = ["/usr/lib/python3/dist-packages"] + [
-    f"/usr/{lib}/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
-    for lib in ("lib64", "lib")
-]
+_SYSTEM_PYTHON = Path("/usr/bin/python3")  # PyGObject has no wheels, so ours seldom has it
+
+type Action = Callable[[], object]
+type Menu = list[dict[str, Action | dict[str, Action] | None]]  # in sections; a click takes the first item
 
 
-def load_pystray() -> Any:
-    """It picks its backend as it is imported, and a missing GTK library is no ImportError."""
-    if sys.platform != "linux" or "PYSTRAY_BACKEND" in os.environ:
-        return import_module("pystray")
-    sys.path += _SYSTEM_PACKAGES
-    for backend in _backends_with_a_chance():
-        os.environ["PYSTRAY_BACKEND"] = backend
-        with suppress(Exception):
-            return import_module("pystray")
-    raise RecallError(f"There is no tray to put an icon in; on Wayland it takes {MENU_PACKAGES}.")
+class Icon:
+    """It appears with its first view."""
+
+    def __init__(self) -> None:
+        self._actions: dict[str, Action] = {}
+        for python, backend in _candidates():
+            self._painter = _start_painter(python, backend)
+            assert self._painter.stdin
+            assert self._painter.stdout
+            self._views, self._said = self._painter.stdin, self._painter.stdout
+            if greeting := self._said.readline():
+                self.has_menu: bool = json.loads(greeting)
+                return
+            self._painter.communicate()
+        raise RecallError(f"There is no tray to put an icon in; on Wayland it takes {MENU_PACKAGES}.")
+
+    def show(self, picture: Image.Image, title: str, menu: Menu) -> None:
+        for label, content in (entry for section in menu for entry in section.items()):
+            if content:
+                self._actions |= content if isinstance(content, dict) else {label: content}
+        picture.save(png := io.BytesIO(), "PNG")
+        view = {"picture": base64.b64encode(png.getvalue()).decode(), "title": title, "menu": menu}
+        with suppress(OSError, ValueError):  # `chosen` tells of the painter's end
+            print(json.dumps(view, default=bool), file=self._views, flush=True)
+
+    def chosen(self) -> Iterator[Action]:
+        """Until the icon is closed."""
+        yield from (self._actions[json.loads(line)] for line in self._said)
+        if self._painter.wait():
+            raise RecallError("The tray icon was lost, perhaps along with the display.")
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._views.close()
+        self._painter.wait()
+
+
+def _start_painter(python: str, backend: str) -> subprocess.Popen[str]:
+    libraries = str(distribution("pystray").locate_file(""))
+    return subprocess.Popen(
+        [python, "-I", "-B", Path(__file__).with_name("painter.py"), libraries],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYSTRAY_BACKEND": backend},
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def _candidates() -> Iterator[tuple[str, str]]:
+    wanted = os.environ.get("PYSTRAY_BACKEND", "")
+    for backend in [wanted] if wanted or sys.platform != "linux" else _backends_with_a_chance():
+        yield sys.executable, backend
+        if backend in ("appindicator", "gtk") and _SYSTEM_PYTHON.exists():
+            yield str(_SYSTEM_PYTHON), backend
 
 
 def _backends_with_a_chance() -> list[str]:
@@ -48,42 +98,3 @@ def has_xembed_tray() -> bool:
             display.get_selection_owner(display.get_atom(f"_NET_SYSTEM_TRAY_S{display.get_default_screen()}"))
         )
     return False
-
-
-def apply_change(icon: Any, change: Callable[[], None]) -> None:
-    """From any thread. GTK's and X11's backends pass changes on to their own."""
-    if sys.platform == "darwin":
-        from PyObjCTools import AppHelper
-
-        AppHelper.callAfter(change)
-        AppHelper.callAfter(icon.update_menu)
-        return
-    change()
-    if sys.platform != "win32":  # there it would destroy a menu that is open, so see `prepare`
-        icon.update_menu()
-
-
-def prepare(icon: Any) -> None:
-    """On the main thread, before the icon runs."""
-    if sys.platform == "darwin":
-        import AppKit
-
-        AppKit.NSApplication.sharedApplication().setActivationPolicy_(
-            AppKit.NSApplicationActivationPolicyAccessory
-        )
-    elif sys.platform == "win32":
-        from pystray._util.win32 import WM_NOTIFY, WM_RBUTTONUP
-
-        on_notify = icon._message_handlers[WM_NOTIFY]
-
-        def with_fresh_menu(wparam: int, lparam: int) -> object:
-            if lparam == WM_RBUTTONUP:
-                icon.update_menu()
-            return on_notify(wparam, lparam)
-
-        icon._message_handlers[WM_NOTIFY] = with_fresh_menu
-    elif not icon.HAS_MENU:
-        from Xlib import X
-
-        # It handles clicks, but never asks the server for them.
-        icon._window.change_attributes(event_mask=X.ExposureMask | X.StructureNotifyMask | X.ButtonPressMask)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from PIL import Image, ImageDraw
 
-Look = Literal["recording", "paused", "trouble"]
+type Look = Literal["recording", "paused", "trouble"]
 
 COLOURS = {"recording": "#3b6cf6", "paused": "#e0a000", "trouble": "#d93036"}
 _STROKES = {

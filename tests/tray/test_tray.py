@@ -1,14 +1,17 @@
 """A day's use by mouse, with a real tray under Xvfb."""
 
+import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from PIL import ImageColor
 from playwright.sync_api import expect
 
 from recall.ocr.models import load_model
 from recall.ocr.reader import Reader
+from recall.processes import find_process
 from recall.service.runner import find_runner
 from recall.tray.icons import COLOURS
 from tests.support import recall, recall_json, running, wait_for, wait_for_status
@@ -61,11 +64,23 @@ def test_with_no_menu_a_click_opens_the_page_even_if_the_tray_comes_late(desktop
         icon(desktop, "trouble")
 
 
+@pytest.mark.parametrize("victim", ["tray", "painter"])
+def test_neither_half_of_the_icon_outlives_the_other(desktop, session_bus, victim):
+    start_tray_host(desktop)
+    with running(sys.executable, "-m", "recall", "tray", stderr=subprocess.PIPE) as tray:
+        icon(desktop, "trouble")
+        [painter] = psutil.Process(tray.pid).children()
+        name = f"{painter.pid}:{hash(painter)}"
+        (tray if victim == "tray" else painter).kill()
+        assert tray.wait(30) != 0
+        wait_for(lambda: not find_process(name), 30)
+        assert ("The tray icon was lost" in tray.stderr.read()) == (victim == "painter")
+
+
 def test_install_find_pause_forget_quit_and_uninstall(desktop, session_bus, opened, browser, home):
     start_tray_host(desktop)
     recall("service", "install")
-    if "the icon has a menu" not in recall("doctor").stdout:
-        pytest.skip("The system's PyGObject is for another version of Python.")
+    assert "the icon has a menu" in recall("doctor").stdout
     reader = Reader(load_model("default"))
 
     def choose(look, *labels):
