@@ -1,5 +1,6 @@
 """Output that is safe for a terminal, whatever the screen held."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,7 +33,9 @@ def unrecorded() -> Iterator[None]:
 
     def mark(text: str) -> None:
         if sys.stdout.isatty():
-            click.secho(text, dim=True)
+            # The spaces wrap only after other text, such as keys typed ahead, which could split the mark.
+            fresh_row = " " * shutil.get_terminal_size().columns + "\r\x1b[K"
+            click.echo(fresh_row + click.style(text, dim=True))
 
     mark(OPENING)
     try:

@@ -5,12 +5,15 @@ At a terminal the command prints a mark before and after its answer. Through a p
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from recall.privacy.rows import Row
 from recall.scene import Line
 from recall.tokens import without_accents
 
-OPENING, CLOSING, GUTTER = "[recall: unrecorded from here]", "[recall: unrecorded to here]", "recall> "
+# Two long words tell each mark from the other, since OCR may lose any one.
+OPENING, CLOSING = "[recall: unrecorded, starting below]", "[recall: unrecorded, ending above]"
+GUTTER = "recall> "
 COMMAND = re.compile(r"(?<![A-Za-z])recall (?:search|forget|config set privacy)(?!ing|es)")
 GAP = r"[ ~¯'\"`_]"  # a space, or a speck of another row that OCR saw in its place
 
@@ -20,8 +23,13 @@ def _as_read(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("recall", "reca[l1IiT|]{1,2}").replace(" ", f"{GAP}*+"))
 
 
+def _all_but_one_word(mark: str) -> re.Pattern[str]:
+    forms = combinations(words := re.findall(r"\w+", mark), len(words) - 1)
+    return _as_read("(?i)" + "|".join(".{,16}".join(form) for form in forms))
+
+
 _COMMAND = _as_read(COMMAND.pattern)
-_MARK = _as_read("(?i)unrecorded (from|to) here")
+_MARKS = {mark: _all_but_one_word(mark) for mark in (OPENING, CLOSING)}
 _WHEN = r"[A-Z][a-z]{2} [\dO]{2} [A-Z][a-z]{2} (?:\d{4} )?[\dO]{2}: [\dO]{2}"
 _HEADING = _as_read(rf"^\d+ {_WHEN}")
 _SNIPPET = re.compile(rf'"snippet"{GAP}?:{GAP}{{,2}}"')
@@ -33,11 +41,11 @@ _REACH = 8  # rows beyond the last that has an answer's form; further on may be 
 def own_lines(rows: Sequence[Row]) -> Iterator[Line]:
     """Of one window."""
     texts = [without_accents(row.text) for row in rows]  # which are specks too
-    marks = {at: found[1].lower() for at, text in enumerate(texts) if (found := _MARK.search(text))}
+    marks = {at: mark for at, text in enumerate(texts) for mark in _MARKS if _MARKS[mark].search(text)}
     ours = set(marks)
     for at, kind in marks.items():
-        ours |= _answer_beside(texts, marks, at, step=1 if kind == "from" else -1)
-        if kind == "from" and at and at - 1 not in marks:  # the command, under whatever alias
+        ours |= _answer_beside(texts, marks, at, step=1 if kind == OPENING else -1)
+        if kind == OPENING and at and at - 1 not in marks:  # the command, under whatever alias
             ours |= {at - 1, at - 2} if at > 1 and rows[at - 2].is_full else {at - 1}
     heading: Row | None = None
     for at, (row, text) in enumerate(zip(rows, texts, strict=True)):

@@ -150,6 +150,15 @@ def test_an_answer_is_ours_however_far_it_has_scrolled(scrolled, answer):
     assert not_ours(*rows[scrolled:]) == ["$ echo lantern", "lantern"] or scrolled > len(answer) + 2
 
 
+@pytest.mark.parametrize("mark", [OPENING, CLOSING])
+@pytest.mark.parametrize("word", range(4))
+@pytest.mark.parametrize("reading", ["", "xq3"])
+def test_an_answer_keeps_its_bounds_when_a_word_of_a_mark_is_lost(mark, word, reading):
+    damaged = mark.replace(mark.split()[word], reading)
+    rows = ["$ ls", "$ alias", OPENING, *["marmalade"] * 20, CLOSING, "$ echo lantern"]
+    assert not_ours(*(damaged if row == mark else row for row in rows)) == ["$ ls", "$ echo lantern"]
+
+
 def test_a_piped_answer_is_ours_and_what_surrounds_it_is_not():
     rows = [
         "lantern",
@@ -177,7 +186,7 @@ def test_another_pane_above_an_answer_is_mostly_kept():
         "recalī>¯order marmalade",
         '"snippēt":¯"marmalade"',
         "12 Tuē~05 Jan ¯10:16 XTerm marmalade",
-        '[recaii:" unrecordēd¯to here]',
+        '[recaii:" unrecordēd,¯ending above]',
     ],
 )
 def test_a_row_is_ours_with_specks_of_the_row_above_in_it(row):
