@@ -16,6 +16,7 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from typing import Any, BinaryIO
 
 
@@ -36,8 +37,7 @@ class Painter:
         self._icon.run(lambda _: threading.Thread(target=self._follow, args=(views,), daemon=True).start())
 
     def _follow(self, views: Iterator[dict[str, Any]]) -> None:
-        self._apply(partial(self._show, self._view))
-        for view in views:
+        for view in chain([self._view], views):
             self._apply(partial(self._show, view))
         self._apply(self._icon.stop)
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from recall.ocr.models import load_model
 from recall.ocr.reader import Reader
-from recall.processes import find_process
+from recall.processes import _name, find_process
 from recall.service.runner import find_runner
 from recall.tray.icons import COLOURS
 from tests.support import recall, recall_json, running, wait_for, wait_for_status
@@ -70,7 +70,7 @@ def test_neither_half_of_the_icon_outlives_the_other(desktop, session_bus, victi
     with running(sys.executable, "-m", "recall", "tray", stderr=subprocess.PIPE) as tray:
         icon(desktop, "trouble")
         [painter] = psutil.Process(tray.pid).children()
-        name = f"{painter.pid}:{hash(painter)}"
+        name = _name(painter)
         (tray if victim == "tray" else painter).kill()
         assert tray.wait(30) != 0
         wait_for(lambda: not find_process(name), 30)
